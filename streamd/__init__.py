@@ -1,0 +1,1 @@
+"""Live causal networks of telemetry and alarm streams."""

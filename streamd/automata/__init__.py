@@ -1,0 +1,1 @@
+"""Probabilistic automata: inference, composition, γ and forecasts."""

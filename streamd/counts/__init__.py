@@ -1,0 +1,1 @@
+"""Count tables over pairs of streams, and their kernels."""

@@ -1,0 +1,1 @@
+"""The running service: polling, background threads, signals and the wall clock."""

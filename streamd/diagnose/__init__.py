@@ -1,0 +1,1 @@
+"""Alerts, suspects and incidents."""

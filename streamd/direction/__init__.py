@@ -1,0 +1,1 @@
+"""Cause-effect filters: weak direction hints for pairs that time cannot order."""

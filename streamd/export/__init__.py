@@ -1,0 +1,1 @@
+"""Metrics, notifiers, the HTTP API and the page."""

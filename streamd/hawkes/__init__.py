@@ -1,0 +1,1 @@
+"""Hawkes processes: fit, simulate and attribute parents."""

@@ -1,0 +1,1 @@
+"""Sequential predictors and the per-step influence between them."""

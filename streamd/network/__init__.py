@@ -1,0 +1,1 @@
+"""From evidence to a network: screening, conditional tests and error control."""

@@ -1,0 +1,1 @@
+"""Generators whose causal graph is known."""

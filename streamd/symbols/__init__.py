@@ -1,0 +1,1 @@
+"""From raw samples to kinds, rates and symbols: the evidence that inference reads."""

@@ -1,0 +1,1 @@
+"""Event time: watermarks, ticks and the bounded window of history."""
