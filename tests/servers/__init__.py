@@ -1,0 +1,35 @@
+"""Real servers for tests, on loopback."""
+
+import os
+import shutil
+import socket
+import time
+
+import pytest
+
+
+def require(*programs):
+    """Skip the test unless these programs are installed. In CI their absence is a failure."""
+    missing = [program for program in programs if not shutil.which(program)]
+    if missing:
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"needs {' and '.join(missing)} on PATH")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, seconds=60, what="the condition"):
+    """The first true value of `condition()`. A refused connection counts as not yet."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        try:
+            if value := condition():
+                return value
+        except OSError:
+            pass
+        time.sleep(0.1)
+    raise AssertionError(f"{what} did not hold within {seconds} s")
