@@ -4,11 +4,13 @@ Everything here is immutable, and depends only on the events in the window, neve
 order in which they came. Streams and entities are sorted by name.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from enum import StrEnum
 
 from streamd.arrays import Floats, Ids, Ints, Symbols
+from streamd.errors import UserError
 from streamd.events import Kind
 from streamd.symbols.codebook import Codebook
 
@@ -22,12 +24,15 @@ class Status(StrEnum):
     CONSTANT = "constant"
     UNBOUNDED = "unbounded_alphabet"
     SILENT = "silent"
-    OVER_LIMIT = "over_limit"
 
 
 @dataclass(frozen=True)
 class Stream:
-    """What is known of one stream. `ready` and `silent` ones take part in inference."""
+    """What is known of one stream. `ready` and `silent` ones take part in inference.
+
+    `step_seconds` is the usual time between its samples. `early_seconds` is how long before
+    a tick a sample still belongs to it, for a stream that jitters around the ticks' borders.
+    """
 
     name: str
     kind: Kind
@@ -35,6 +40,8 @@ class Stream:
     codebook: Codebook
     events: int
     last_time: float
+    step_seconds: float = 0.0
+    early_seconds: float = 0.0
 
     @property
     def usable(self) -> bool:
@@ -93,6 +100,7 @@ class Evidence:
     """All that is known up to `end_time`, which is the end of the last tick.
 
     `links` holds pairs of linked entities as rows of two indices into `entities`, each once.
+    `linked_names` is the whole topology, with the entities that have no events here.
     """
 
     tick_seconds: float
@@ -103,3 +111,12 @@ class Evidence:
     panel: Panel
     occurrences: Occurrences
     sequences: Sequences
+    linked_names: Sequence[tuple[str, str]] = ()
+
+    def stream(self, name: str) -> Stream:
+        """The stream of that name, or an error that suggests the nearest ones."""
+        if name not in self.streams:
+            nearest = get_close_matches(name, self.streams, 5) or list(self.streams)[:5]
+            known = f" Known streams include {', '.join(map(repr, nearest))}." if nearest else ""
+            raise UserError(f"There is no stream named {name!r}.{known}")
+        return self.streams[name]
