@@ -1,0 +1,11 @@
+"""Files and data frames as events.
+
+A reader (`delimited`, `jsonfiles`, `parquet`) cuts a file into chunks of rows. `convert` turns
+each into events, with `columns`, `stamps` and `cells`. `spool` puts the events in time order.
+"""
+
+from streamd.ingest.files.eventfile import EventFile, open_file, open_frame
+from streamd.ingest.files.pairs import read_pairs, read_topology
+from streamd.ingest.layout import Layout
+
+__all__ = ["EventFile", "Layout", "open_file", "open_frame", "read_pairs", "read_topology"]

@@ -1,0 +1,131 @@
+"""Cells as numbers, texts or nothing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+import polars as pl
+
+from streamd.arrays import Codes, Floats, Ids
+from streamd.errors import UserError
+from streamd.ingest.files.chunk import quoted
+from streamd.ingest.layout import Layout
+
+
+class Cell(IntEnum):
+    NUMBER = 0
+    TEXT = 1
+    EMPTY = 2
+    UNREADABLE = 3
+
+
+def _number_pattern(decimal: str, thousands: str) -> str:
+    groups = rf"[1-9][0-9]{{0,2}}(?:[{thousands}'’ \u00a0\u202f][0-9]{{3}})+"
+    return rf"^[-+−]?(?:(?:{groups}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?$"
+
+
+_MARKS = {"point": (".", ","), "comma": (",", ".")}
+_PATTERNS = {name: _number_pattern(*marks) for name, marks in _MARKS.items()}
+_ADDRESS = r"^\d+\.\d+\.\d+\.\d+$"
+_NOTHING = r"(?i)^(|null|\\N|#N/A|#DIV/0!|#VALUE!|#NUM!|#REF!|#NAME\?)$"
+_UNITS = r"%|°[CF]?|[nµum]?s|[kKMGT]i?(B|b|bit|bps|Hz|W|Wh)(/s)?|B(/s)?|dBm?|[€$£]"
+_UNREADABLE = (
+    rf"^[-+]?\d[\d.,]*\s?({_UNITS})$|^[€$£]\s?-?\d|^\(\d[\d.,]*\)$|^\d[\d.,]*-$"
+    r'|^\{"|^\{\'|^\[.*\]$'
+)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """`value` is the number, or an index into `texts` for a text or an unreadable cell."""
+
+    kind: Codes
+    value: Floats
+    texts: pl.Series
+
+
+def encode(column: pl.Series) -> tuple[Ids, pl.Series]:
+    """A column of text as indices into its distinct values. Null is the empty text."""
+    column = column.fill_null("")
+    distinct = column.unique(maintain_order=True)
+    return column.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int32), distinct
+
+
+def trimmed(texts: pl.Series) -> pl.Series:
+    return texts.str.strip_chars(" \t\r\n\0\u00a0\ufeff")
+
+
+class CellReader:
+    """Settles the decimal mark on the first cells that show it, and keeps it for the file."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._mark: str | None = layout.decimal
+
+    def read(self, column: pl.Series, separator: str, place: Callable[[int], str]) -> Cells:
+        if column.dtype.is_numeric():
+            value = column.cast(pl.Float64).to_numpy()
+            return Cells(
+                column.is_null().to_numpy() * np.uint8(Cell.EMPTY),
+                value,
+                pl.Series([], dtype=pl.String),
+            )
+        self._mark = self._mark or _find_mark(column, separator, place)
+        numbers = column.cast(pl.Float64, strict=False)
+        odd = numbers.is_null() & column.is_not_null()
+        if self._mark == "comma":
+            odd |= column.str.contains(".", literal=True).fill_null(False)
+        kind = column.is_null().to_numpy() * np.uint8(Cell.EMPTY)
+        value = numbers.to_numpy(writable=True)
+        rows = odd.arg_true().to_numpy()
+        codes, distinct = encode(column.gather(rows))
+        rest = self._read_distinct(trimmed(distinct))
+        kind[rows], value[rows] = rest.kind[codes], rest.value[codes]
+        return Cells(kind, value, rest.texts)
+
+    def _read_distinct(self, texts: pl.Series) -> Cells:
+        """The slow part, for the cells that are no plain numbers."""
+        mark = self._mark or "point"
+        text = pl.col("text")
+        digits = text.str.replace_all(rf"[{_MARKS[mark][1]}'’\s]", "")
+        digits = digits.str.replace_many([",", "−"], [".", "-"])
+        is_number = text.str.contains(_PATTERNS[mark] + r"|(?i)^[-+]?(nan|inf|infinity)$")
+        unreadable = text.str.contains("|".join((*_PATTERNS.values(), _UNREADABLE)))
+        lower = text.str.to_lowercase()
+        table = texts.to_frame("text").select(
+            kind=pl.when(is_number)
+            .then(int(Cell.NUMBER))
+            .when(text.str.contains(_NOTHING))
+            .then(int(Cell.EMPTY))
+            .when(unreadable & ~text.str.contains(_ADDRESS))
+            .then(int(Cell.UNREADABLE))
+            .otherwise(int(Cell.TEXT))
+            .cast(pl.UInt8),
+            number=digits.cast(pl.Float64, strict=False),
+            text=pl.when(lower.is_in(["true", "false"])).then(lower).otherwise(text),
+        )
+        kind = table["kind"].to_numpy()
+        value = np.where(kind == Cell.NUMBER, table["number"].to_numpy(), np.arange(len(kind)))
+        return Cells(kind, np.where(kind == Cell.EMPTY, np.nan, value), table["text"])
+
+
+def _find_mark(column: pl.Series, separator: str, place: Callable[[int], str]) -> str | None:
+    """The mark that most cells call for, or None while it makes no difference."""
+    for cells in (column.gather_every(len(column) // 1000 + 1), column):
+        marked = trimmed(
+            cells.filter(cells.str.contains_any([".", ","])).unique(maintain_order=True)
+        )
+        marked = marked.filter(~marked.str.contains(_ADDRESS))
+        point, comma = (marked.str.contains(pattern) for pattern in _PATTERNS.values())
+        for_point, for_comma = (point & ~comma).sum(), (comma & ~point).sum()
+        if for_point or for_comma:
+            return "point" if for_point >= for_comma else "comma"
+    # Only files with semicolons are apt to write a thousand as 1.000.
+    unclear = marked.filter(point & marked.str.contains("[.,]" if separator == ";" else ","))
+    if len(unclear):
+        row = int((trimmed(column) == unclear[0]).arg_true()[0])
+        raise UserError(
+            f"{place(row)}: {quoted(unclear[0])} may have a decimal mark or a thousands "
+            "separator. Say which mark is the decimal one, with --decimal point or --decimal comma"
+        )
+    return None

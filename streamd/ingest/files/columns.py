@@ -1,0 +1,190 @@
+"""Which row is the header, and which column is which."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from streamd.errors import UserError
+from streamd.ingest.files.chunk import as_text, quoted
+from streamd.ingest.files.dates import is_clock, is_date
+from streamd.ingest.layout import Layout
+
+STATES = {
+    **dict.fromkeys(("raised", "raise", "firing", "active"), True),
+    **dict.fromkeys(("cleared", "clear", "resolved", "inactive"), False),
+}
+"""Whether each word in a state column raises an alarm."""
+
+_DATE_NAMES = ("date", "datum", "day")
+_TIME_NAMES = (
+    *("time", "timestamp", "datetime", "eventtime", "ts", "epoch", "unixtime", "zeit", "uhrzeit"),
+    *("starttime", "starttimestamp", "start", *_DATE_NAMES),
+)
+_END_NAMES = ("end", "endtime", "endtimestamp")
+_STREAM_SYNONYMS = (
+    "metric",
+    "metricname",
+    "name",
+    "series",
+    "variable",
+    "sensor",
+    "signal",
+    "field",
+)
+_TIME_SUFFIX = re.compile(r"(?i)[\W_]+(s|ms|us|ns|sec|seconds|utc)\W*$")
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
+_ROW_NUMBERS = ("column1", "unnamed0", "indexlevel0")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Names as the file spells them. `date` is set where `time` holds only the time of day.
+
+    `others` are the streams of a wide table, and are ignored in a long one.
+    """
+
+    time: str
+    date: str | None
+    stream: str | None
+    value: str | None
+    entity: str | None
+    end: str | None
+    state: str | None
+    others: tuple[str, ...]
+
+
+def plain(name: str) -> str:
+    """A column's name without case, spaces or punctuation.
+
+    >>> plain(" Device_ID ") == plain("device id")
+    True
+    """
+    return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def find_header(rows: Sequence[list[str]], layout: Layout) -> tuple[int, list[str]]:
+    """The header is the last row to name a time column before times appear in that column.
+
+    Failing that it is the fullest row before times appear in the first column.
+    """
+    named: dict[int, int] = {}
+    for number, row in enumerate(rows):
+        above = [at for column, at in named.items() if _is_time("".join(row[column : column + 1]))]
+        if above:
+            return max(above) + 1, rows[max(above)]
+        if not any(map(is_date, row)):
+            named |= {at: number for at, cell in enumerate(row) if _names_time(cell, layout)}
+    data = next((number for number, row in enumerate(rows) if _is_time(row[0])), len(rows))
+    if data == 0 and not named:
+        raise UserError(f"there is no header: the table starts with {quoted(rows[0])}")
+    header = (
+        min(named.values()) if named else max(range(data), key=lambda n: sum(map(bool, rows[n])))
+    )
+    return header + 1, rows[header]
+
+
+def _is_time(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell)) or is_date(cell) or is_clock(cell)
+
+
+def _names_time(cell: str, layout: Layout) -> bool:
+    if layout.time_field:
+        return plain(cell) == plain(layout.time_field)
+    return _bare(cell) in _TIME_NAMES
+
+
+def _bare(name: str) -> str:
+    return plain(_TIME_SUFFIX.sub("", name))
+
+
+def find_columns(frame: pl.DataFrame, layout: Layout) -> Columns:
+    free = list(frame.columns)
+    given = {
+        role: _claim_given(free, name, role, frame.columns) if name else None
+        for role in ("time", "stream", "value", "entity", "end", "state")
+        if (name := getattr(layout, f"{role}_field")) is not None
+    }
+
+    def claim(role: str, *usual: str) -> str | None:
+        return given[role] if role in given else _claim(free, usual)
+
+    time = claim("time", *_TIME_NAMES) or _claim_first(free, frame)
+    date = _claim(free, _DATE_NAMES) if _holds_clocks(frame[time]) else None
+    entity = claim("entity", "entity")
+    has_value = given.get("value") or any(plain(name) == "value" for name in free)
+    stream = claim("stream", "stream", *(_STREAM_SYNONYMS if has_value else ()))
+    if stream is None:
+        _check_wide(given, free)
+        streams = [given["value"]] if given.get("value") else _wide_streams(free, frame)
+        return Columns(time, date, None, None, entity, None, None, tuple(filter(None, streams)))
+    value, end, state = claim("value", "value"), claim("end", *_END_NAMES), claim("state", "state")
+    if state and not value and "state" not in given and not _holds_states(frame[state]):
+        value, state = state, None
+    return Columns(time, date, stream, value, entity, end, state, tuple(free))
+
+
+def _claim(free: list[str], usual: Iterable[str]) -> str | None:
+    name = next((name for wanted in usual for name in free if _bare(name) == wanted), None)
+    if name is not None:
+        free.remove(name)
+    return name
+
+
+def _claim_given(free: list[str], wanted: str, role: str, names: list[str]) -> str:
+    alike = [name for name in free if plain(name) == plain(wanted)]
+    if wanted not in free and len(alike) != 1:
+        raise UserError(
+            f"--{role}-field: no column is left with the name {quoted(wanted)}; "
+            f"the columns are {listed(names)}"
+        )
+    return free.pop(free.index(wanted if wanted in free else alike[0]))
+
+
+def _claim_first(free: list[str], frame: pl.DataFrame) -> str:
+    """With no telling name, the first column is the time if it looks the part."""
+    if free:
+        cells = as_text(frame[free[0]].head(1000)).drop_nulls().str.strip_chars()
+        numbers = cells.cast(pl.Float64, strict=False).drop_nulls()
+        ordered = numbers.is_sorted() and numbers.n_unique() > 1
+        if any(map(is_date, cells.head(5))) or ordered or (numbers > 1e9).mean() == 1:
+            return free.pop(0)
+    raise UserError(f"which of {listed(frame.columns)} holds the time? Name it with --time-field")
+
+
+def _holds_clocks(column: pl.Series) -> bool:
+    return any(is_clock(cell.strip()) for cell in as_text(column.head(5)).drop_nulls())
+
+
+def _holds_states(column: pl.Series) -> bool:
+    words = as_text(column).unique().drop_nulls().str.strip_chars().str.to_lowercase()
+    return bool(words.is_in(list(STATES)).any()) or not any(words)
+
+
+def _check_wide(given: dict[str, str | None], free: list[str]) -> None:
+    ends = [name for name in free if _bare(name) in _END_NAMES and "end" not in given]
+    if given.get("end") or given.get("state") or ends:
+        raise UserError(
+            f"the rows have an end or a state, as alarms do, but which of {listed(free)} "
+            "names the alarm? Say so with --stream-field, or give --end-field '' if each "
+            "column is a stream"
+        )
+
+
+def _wide_streams(free: list[str], frame: pl.DataFrame) -> list[str]:
+    """All columns but row numbers and further spellings of the time."""
+
+    def is_stream(name: str) -> bool:
+        if _bare(name) in _TIME_NAMES:
+            return not any(map(is_date, as_text(frame[name].head(5)).drop_nulls()))
+        return plain(name) not in _ROW_NUMBERS
+
+    streams = [name for name in free if is_stream(name)]
+    if not streams:
+        raise UserError(f"it has no column of values, only {listed(frame.columns)}")
+    return streams
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join([*map(quoted, names[:12]), *["..."] * (len(names) > 12)])

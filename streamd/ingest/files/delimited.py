@@ -1,0 +1,158 @@
+"""CSV and its kin: finding the separator and the header, then reading rows as text."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+import polars as pl
+
+from streamd.errors import UserError
+from streamd.ingest.files.chunk import Chunk, quoted
+
+HEAD_ROWS = 200
+_SEPARATORS = "\t;|,"
+
+Row = list[str]
+HeaderFinder = Callable[[Sequence[Row]], tuple[int, Row]]
+"""Given the first rows of full width: how many of them precede the data, and the names."""
+
+
+@dataclass(frozen=True)
+class _Table:
+    separator: str
+    names: Row
+
+    @property
+    def schema(self) -> pl.Schema:
+        return pl.Schema(dict.fromkeys(self.names, pl.String))
+
+
+def read_delimited(blocks: Iterator[str], find_header: HeaderFinder) -> Iterator[Chunk]:
+    blocks = _whole_records(blocks)
+    first = next(blocks)
+    table, skipped = _find_table(first, find_header)
+    line = skipped + 1
+    for block in chain(first.split("\n", skipped)[-1:], blocks):
+        yield _read_regular(block, table, line) or _read_irregular(block, table, line)
+        line += block.count("\n")
+
+
+def _whole_records(blocks: Iterator[str]) -> Iterator[str]:
+    """Move each cut that falls inside a quoted cell back to before that cell's row."""
+    carried = ""
+    for block in blocks:
+        if not block.endswith("\n"):
+            raise UserError("a line is longer than the setting limits.record_bytes allows")
+        block, carried = carried + block, ""
+        if '"' in block and block.count('"') % 2:
+            lines = block.split("\n")
+            balanced = np.flatnonzero(np.cumsum([line.count('"') for line in lines]) % 2 == 0)
+            cut = balanced[-1] + 1 if len(balanced) else 0
+            if cut > len(lines) // 2:  # Otherwise the quote is a stray one.
+                block, carried = "\n".join([*lines[:cut], ""]), "\n".join(lines[cut:])
+        yield block
+    if carried:
+        yield carried
+
+
+def _rows(text: str, separator: str, line: int = 1) -> Iterator[tuple[int, int, Row]]:
+    """Each row that is not blank, after the numbers of its first and its last line."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    start = line
+    try:
+        for row in reader:
+            if any(map(str.strip, row)):
+                yield start, line + reader.line_num - 1, row
+            start = line + reader.line_num
+    except csv.Error as error:
+        raise UserError(f"line {start}: {error}; is a quote left open?") from None
+
+
+def _head(text: str, separator: str) -> list[tuple[int, int, Row]]:
+    return list(islice(_rows(text, separator), HEAD_ROWS))
+
+
+def _find_table(text: str, find_header: HeaderFinder) -> tuple[_Table, int]:
+    """The table, and the number of lines before its data."""
+    lines = text.split("\n", 2 * HEAD_ROWS)[: 2 * HEAD_ROWS]
+    separator = max(_SEPARATORS, key=lambda mark: _usual_width(lines, mark)[0])
+    if not _usual_width(lines, separator)[0]:
+        separator = " "
+    head = _head("\n".join(lines), separator)
+    if not head:
+        raise UserError("it holds no rows")
+    # A separator may trail the header alone, or the data alone.
+    width = Counter(len(row) for *_, row in reversed(head)).most_common(1)[0][0]
+    width -= not any(row[-1].strip() for *_, row in head if len(row) == width)
+    full = [(start, end, row) for start, end, row in head if len(row) >= width]
+    before, names = find_header([[cell.strip() for cell in row] for *_, row in full])
+    return _Table(separator, _column_names(names)), full[before - 1][1] if before else 0
+
+
+def _usual_width(lines: Sequence[str], separator: str) -> tuple[int, int]:
+    """How many of these lines agree on a number of cells above one, and that number."""
+    try:
+        widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator) if row[1:])
+    except csv.Error:
+        return 0, 0
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+
+def _column_names(header: Row) -> Row:
+    while header and not header[-1]:
+        header = header[:-1]
+    names = [name or f"column {place}" for place, name in enumerate(header, 1)]
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise UserError(f"{count} columns are named {quoted(name)}; give each its own name")
+    return names
+
+
+def _read_regular(block: str, table: _Table, line: int) -> Chunk | None:
+    """The quick way, for blocks in which each line is one whole row."""
+    block, separator = block.rstrip("\n"), table.separator
+    has_quotes = '"' in block
+    if separator == " " or (has_quotes and f'{separator} "' in block):
+        return None
+    data = block.encode()
+    try:
+        frame = pl.read_csv(data, has_header=False, separator=separator, schema=table.schema)
+    except pl.exceptions.PolarsError:
+        return None
+    # Polars pads short rows without a word, so the separators have to add up.
+    codes = np.frombuffer(data, np.uint8)
+    lines = np.count_nonzero(codes == ord("\n")) + 1
+    surplus = np.count_nonzero(codes == ord(separator)) - lines * (frame.width - 1)
+    if surplus and has_quotes:
+        surplus -= sum(
+            frame.select(pl.all().str.count_matches(separator, literal=True).sum()).row(0)
+        )
+    if surplus or lines != frame.height:
+        return None
+    return Chunk(frame, np.arange(line, line + lines), separator=separator)
+
+
+def _read_irregular(block: str, table: _Table, line: int) -> Chunk:
+    width = len(table.names)
+    rows, lines, malformed = [], [], []
+    for start, end, row in _rows(block, table.separator, line):
+        if end > start and _swallows_rows(row, table):
+            raise UserError(f"line {start}: a quote is left open, and swallows the rows below it")
+        if len(row) == width or (len(row) > width and not "".join(row[width:]).strip()):
+            rows.append(row[:width])
+            lines.append(start)
+        elif not row[0].startswith("#"):
+            text = quoted(table.separator.join(row))
+            malformed.append(f"line {start}: {text} has {len(row)} cells, and the header {width}")
+    frame = pl.DataFrame(list(zip(*rows, strict=True)) or None, table.schema, orient="col")
+    return Chunk(frame, np.array(lines, np.int64), malformed=malformed, separator=table.separator)
+
+
+def _swallows_rows(row: Row, table: _Table) -> bool:
+    """Whether a cell of several lines holds one with as many separators as a whole row."""
+    inner = (line for cell in row for line in cell.split("\n")[1:-1])
+    return any(line.count(table.separator) == len(table.names) - 1 for line in inner)

@@ -1,0 +1,73 @@
+"""Opening a file, compressed or not, and reading its text in blocks of whole lines."""
+
+import io
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO
+
+from streamd.errors import UserError
+
+BLOCK_CHARS = 2**22
+_COMPRESSIONS = {
+    ".gz": "gzip",
+    ".bz2": "bz2",
+    ".xz": "xz",
+    ".zst": "zstd",
+    ".lz4": "lz4",
+    ".zip": "zip",
+}
+
+
+def is_compressed(path: Path) -> bool:
+    return path.suffix.lower() in _COMPRESSIONS
+
+
+def format_suffix(path: Path) -> str:
+    """The suffix that names the format, before that of any compression."""
+    return (Path(path.stem) if is_compressed(path) else path).suffix.lower()
+
+
+@contextmanager
+def naming(path: Path | str) -> Iterator[None]:
+    """Put the file's name before whatever is found wrong with it."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    with ExitStack() as stack, _reading():
+        file: IO[bytes] = stack.enter_context(path.open("rb"))
+        if is_compressed(path):
+            from fsspec.compression import compr
+
+            file = stack.enter_context(compr[_COMPRESSIONS[path.suffix.lower()]](file, mode="rb"))
+        yield file
+
+
+def text_blocks(path: Path, encoding: str | None, longest_line: int) -> Iterator[str]:
+    """The file's text, with "\\n" after every line. Only JSON documents may break inside one."""
+    with open_bytes(path) as file, io.TextIOWrapper(file, encoding or "utf-8-sig") as text:
+        while block := text.read(BLOCK_CHARS):
+            rest = text.readline(longest_line)
+            yield block + rest + ("" if len(rest) == longest_line else _line_end(rest or block))
+
+
+def _line_end(text: str) -> str:
+    return "" if text.endswith("\n") else "\n"
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise UserError(
+            f"this is not text in the expected encoding ({error}). "
+            "Name its encoding, as in --encoding cp1252 or --encoding utf-16"
+        ) from None
+    except Exception as error:  # Each decompressor has exceptions of its own.
+        raise UserError(f"cannot read it: {getattr(error, 'strerror', None) or error}") from error

@@ -1,0 +1,83 @@
+"""The answer of Prometheus's `/api/v1/query_range`, as a long table."""
+
+from collections.abc import Iterator, Mapping
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from streamd.errors import UserError
+from streamd.ingest.files.chunk import CHUNK_CELLS, Chunk, quoted
+from streamd.ingest.layout import Layout
+
+
+class _Series(msgspec.Struct):
+    metric: dict[str, str]
+    values: msgspec.Raw = msgspec.Raw(b"[]")
+    histograms: list[msgspec.Raw] = []
+
+
+class _Data(msgspec.Struct, rename="camel"):
+    result_type: str
+    result: msgspec.Raw
+
+
+class _Answer(msgspec.Struct):
+    data: _Data | None = None
+    error: str = ""
+
+
+def read_range_query(text: str, layout: Layout) -> Iterator[Chunk]:
+    """`stream_field` and `entity_field` name labels here, and the columns are named for them."""
+    try:
+        yield from _chunks(_matrix(text), layout)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise UserError(f"it is neither JSON Lines nor a Prometheus range query: {error}") from None
+
+
+def _matrix(text: str) -> list[_Series]:
+    answer = msgspec.json.decode(text, type=_Answer)
+    if answer.error:
+        raise UserError(f"it holds an error from Prometheus: {quoted(answer.error)}")
+    if answer.data is None:
+        raise UserError("it is one JSON object, but neither a record a line nor a range query")
+    if answer.data.result_type != "matrix":
+        raise UserError("it holds an instant query; save the answer of /api/v1/query_range")
+    return msgspec.json.decode(answer.data.result, type=list[_Series])
+
+
+def _chunks(matrix: list[_Series], layout: Layout) -> Iterator[Chunk]:
+    _check_labels(matrix, layout)
+    frames, numbers, malformed, rows = [], [], [], 0
+    for number, series in enumerate(matrix, 1):
+        samples = msgspec.json.decode(series.values, type=list[tuple[float, str]])
+        schema = pl.Schema({"time": pl.Float64, "value": pl.String})
+        frame = pl.DataFrame(list(zip(*samples, strict=True)) or None, schema, orient="col")
+        frames.append(frame.with_columns(**_names(series.metric, layout)))
+        numbers.append(np.full(frame.height, number))
+        malformed += [f"series {number}: a native histogram is no number"] * len(series.histograms)
+        rows += frame.height
+        if rows >= CHUNK_CELLS // 4 or number == len(matrix):
+            yield Chunk(pl.concat(frames), np.concatenate(numbers), "series", malformed)
+            frames, numbers, malformed, rows = [], [], [], 0
+
+
+def _check_labels(matrix: list[_Series], layout: Layout) -> None:
+    labels = sorted({label for series in matrix for label in series.metric})
+    for label in filter(None, (layout.stream_field, layout.entity_field)):
+        if label not in labels:
+            raise UserError(f"no series has the label {quoted(label)}; there are {quoted(labels)}")
+
+
+def _names(metric: Mapping[str, str], layout: Layout) -> dict[str, pl.Expr]:
+    labels = dict(metric)
+    names = (
+        {layout.entity_field: labels.pop(layout.entity_field, "")} if layout.entity_field else {}
+    )
+    if layout.stream_field:
+        names[layout.stream_field] = labels.get(layout.stream_field, "")
+    else:
+        name = labels.pop("__name__", "")
+        pairs = ",".join(f"{label}={value}" for label, value in sorted(labels.items()))
+        names["stream"] = f"{name}{{{pairs}}}" if pairs else name or "value"
+    return {column: pl.lit(name) for column, name in names.items()}

@@ -1,0 +1,75 @@
+"""The tick that suits some events."""
+
+import numpy as np
+
+from streamd.arrays import Floats, Ids
+from streamd.events import Events, Form
+
+_ROUND_STEPS = np.array(
+    [
+        *(digit * 10.0**power for power in range(-6, 0) for digit in (1, 2, 2.5, 5)),
+        *(unit * count for unit in (1, 60) for count in (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30, 45)),
+        *(3600 * hours for hours in (1, 2, 3, 4, 6, 8, 12, 24, 168)),
+    ]
+).round(7)
+_MOST_GAPS = 1000
+
+
+def find_tick(events: Events) -> float:
+    """The sampling step or, for occurrences, the time stamps' resolution but at least a second.
+
+    Where streams differ it is the median stream's step, so that at least half of them have a
+    sample in every tick.
+    """
+    steps = sorted(sampling_steps(events.take(events.form < Form.OCCURRENCE)).values())
+    if steps:
+        return steps[len(steps) // 2]
+    milliseconds = np.round(np.diff(events.time) * 1000).astype(np.int64)
+    common = int(np.gcd.reduce(milliseconds)) / 1000
+    steps = _ROUND_STEPS[_ROUND_STEPS >= 1].tolist()
+    return float(max((step for step in steps if common and common % step == 0), default=1))
+
+
+def sampling_steps(events: Events) -> dict[str, float]:
+    """The usual time between one entity's events, for each stream that has two at different times."""
+    gaps = gaps_by_stream(events.time, events.stream, events.entity)
+    return {events.streams[stream]: _step(some) for stream, some in gaps.items()}
+
+
+def gaps_by_stream(time: Floats, stream: Ids, entity: Ids) -> dict[int, Floats]:
+    """Up to a thousand of each stream's gaps between the events of one entity."""
+    if not len(time):
+        return {}
+    series = stream.astype(np.int64) * (int(entity.max()) + 1) + entity
+    order = np.argsort(time, kind="stable")
+    # numpy sorts small integers many times faster.
+    order = order[np.argsort(series[order].astype(np.min_scalar_type(series.max())), kind="stable")]
+    gaps = np.diff(time[order])
+    real = (np.diff(series[order]) == 0) & (gaps > 5e-7)
+    gaps, owner = gaps[real], stream[order][1:][real]
+    starts = np.flatnonzero(np.diff(owner, prepend=-1))
+    return {
+        int(owner[start]): some[:: len(some) // _MOST_GAPS + 1]
+        for start, some in zip(starts, np.split(gaps, starts)[1:], strict=True)
+    }
+
+
+def _step(gaps: Floats) -> float:
+    """The commonest gap, allowing for jitter, missed samples and outages."""
+    gaps = np.sort(gaps)
+    # The densest band from g to 2g; of bands nearly as dense, the first. Missed samples make
+    # only longer gaps.
+    counts = np.searchsorted(gaps, 1.9 * gaps) - np.arange(len(gaps))
+    first = int(np.argmax(counts >= 0.9 * counts.max()))
+    band = gaps[first : first + counts[first]]
+    for _ in range(3):
+        step = float(band.mean())
+        band = gaps[(gaps > 0.5 * step) & (gaps < 1.5 * step)]
+    if len(band) > 2 and band[len(band) * 3 // 4] - band[len(band) // 4] < 1e-6 * min(step, 1):
+        return round(float(band[len(band) // 2]), 6)
+    return _rounded(step, doubt=3 * float(band.std()) / len(band) ** 0.5)
+
+
+def _rounded(step: float, doubt: float) -> float:
+    nearest = float(_ROUND_STEPS[np.abs(_ROUND_STEPS - step).argmin()])
+    return nearest if abs(nearest - step) <= doubt + 0.02 * step else float(f"{step:.3g}")
