@@ -1,0 +1,179 @@
+"""The derivative heap: what follows each short word of a source, and how far to trust it.
+
+Words are the nodes of a tree. Node 0 is the empty word, and node `word * size + 1 + symbol` is
+`word` with `symbol` put before it.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from streamd.arrays import Bools, Floats, Ids, Symbols
+from streamd.kernel import kernel
+
+MAX_LENGTH = 8
+MAX_WORDS = 1296
+SAMPLES_A_WORD = 16
+PROBES = 1024
+"""How many positions an autocorrelation is estimated from."""
+
+
+def tree_size(size: int, length: int) -> int:
+    """The number of words up to a length."""
+    return sum(size**each for each in range(length + 1))
+
+
+class Source:
+    """A row of symbols, with what is worked out once for all of its targets."""
+
+    def __init__(self, symbols: Symbols, size: int, weights: Floats) -> None:
+        self.symbols, self.size, self.weights = symbols, size, weights
+        most = min(MAX_WORDS, len(symbols) / SAMPLES_A_WORD)
+        least = 2 if size**2 <= len(symbols) / 2 else 1
+        self.length = max([least, *(n for n in range(MAX_LENGTH + 1) if size**n <= most)])
+        self.nodes = tree_size(size, self.length)
+        self.words = _words(symbols, size, self.length)
+
+    @cached_property
+    def persistence(self) -> Floats:
+        """The autocorrelation at lags 1, 2, 4 and so on, for as long as it is clearly positive."""
+        seen = self.symbols >= 0
+        counts = np.bincount(self.symbols[seen], self.weights[seen], self.size)
+        shares = counts[None] / counts.sum()
+        lags = (len(self.symbols) // 8).bit_length()
+        return _persistence(np.zeros_like(self.symbols), self.symbols, self.weights, shares, lags)
+
+
+@dataclass(frozen=True)
+class Heap:
+    """`counts[word]` holds the target's next symbols after the word.
+
+    `memory` is the longest word that says more than its shorter ending does. `dispersion` is
+    how many steps are worth one independent sample.
+    """
+
+    source: Source
+    counts: Floats
+    memory: int
+    dispersion: float
+
+    @classmethod
+    def of(cls, source: Source, target: Symbols, size: int, crossed: bool) -> "Heap":
+        counts = np.zeros((source.nodes, size))
+        _count(source.words, source.size, target, source.weights, counts)
+        memory, dispersion = _memory(counts, source.size, 1.0), 1.0
+        # What a stream's own past leaves unexplained is uncorrelated, so only pairs need this.
+        if memory and crossed and len(source.persistence):
+            dispersion = _dispersion(source, target, counts[1 : source.size + 1])
+            memory = _memory(counts, source.size, dispersion)
+        return cls(source, counts, memory, dispersion)
+
+    def synchronised(self) -> Bools:
+        """The positions at which an ε-synchronising word ends.
+
+        The derivative farthest from the mean is a vertex of the heap's convex hull, and so
+        belongs to one state and not to a mixture. Distances are discounted by their error.
+        """
+        totals = self.counts.sum(axis=1)
+        derivatives = self.counts / np.maximum(totals, 1)[:, None]
+        distance = np.linalg.norm(derivatives - derivatives[0], axis=1)
+        samples = np.maximum(totals / self.dispersion, 1)
+        error = np.sqrt((1 - (derivatives**2).sum(axis=1) + 4 / samples) / samples)
+        word = 1 + int(np.argmax((distance - 3 * error)[1:]))
+        size = self.source.size
+        length = next(n for n in range(MAX_LENGTH + 1) if word < tree_size(size, n))
+        ends: Bools = _words(self.source.symbols, size, length) == word
+        return ends
+
+
+def _dispersion(source: Source, target: Symbols, after_symbol: Floats) -> float:
+    """Bartlett's factor: errors add up only as far as both the source and the residuals persist."""
+    expected = after_symbol / np.maximum(after_symbol.sum(axis=1, keepdims=True), 1)
+    lags = len(source.persistence)
+    residual = _persistence(source.symbols[:-1], target[1:], source.weights[1:], expected, lags)
+    return 1 + 2 * sum(
+        max(1, 0.75 * 2**doubling) * float(of_source * of_residual)
+        for doubling, (of_source, of_residual) in enumerate(
+            zip(source.persistence, residual, strict=False)
+        )
+    )
+
+
+@kernel
+def _words(symbols: Symbols, size: int, length: int) -> Ids:
+    """The longest word, up to a length, that ends at each position and holds no missed sample."""
+    words = np.empty(len(symbols), np.int32)
+    known = 0
+    for t in range(len(symbols)):
+        known = min(known + 1, length) if symbols[t] >= 0 else 0
+        word = 0
+        for age in range(known):
+            word = word * size + 1 + symbols[t - age]
+        words[t] = word
+    return words
+
+
+@kernel
+def _count(words: Ids, size: int, target: Symbols, weights: Floats, counts: Floats) -> None:
+    for t in range(1, len(words)):
+        if target[t] >= 0:
+            counts[np.uint32(words[t - 1]), np.uint8(target[t])] += weights[t]
+    # Steps at which the source was missed belong to no word.
+    for outcome in range(counts.shape[1]):
+        counts[0, outcome] = 0.0
+    for word in range(len(counts) - 1, 0, -1):
+        parent = (word - 1) // size
+        for outcome in range(counts.shape[1]):
+            counts[parent, outcome] += counts[word, outcome]
+
+
+@kernel
+def _memory(counts: Floats, size: int, dispersion: float) -> int:
+    """The depth of the tree once every branch whose χ² does not pay for it is pruned."""
+    nodes, outcomes = counts.shape
+    totals, worth, depth = np.zeros(nodes), np.zeros(nodes), np.zeros(nodes)
+    for word in range(nodes):
+        for outcome in range(outcomes):
+            totals[word] += counts[word, outcome]
+    for word in range((nodes - 1) // size - 1, -1, -1):
+        gain, freedom, deepest = 0.0, 0.0, 0.0
+        for child in range(word * size + 1, word * size + size + 1):
+            if totals[child] == 0:
+                continue
+            gain += worth[child]
+            deepest = max(deepest, depth[child])
+            share, inverse = totals[child] / totals[word], 1 / totals[word]
+            for outcome in range(outcomes):
+                expected = share * counts[word, outcome]
+                # The floor keeps one chance sighting of a rare symbol from counting as proof.
+                scale = 0.5 / (dispersion * max(expected, dispersion))
+                gain += (counts[child, outcome] - expected) ** 2 * scale
+                variance = expected * (1 - share) * (1 - counts[word, outcome] * inverse)
+                freedom += variance * dispersion * scale
+        gain -= freedom + 3 * math.sqrt(max(freedom, 0.0)) + 1
+        if gain > 0:
+            worth[word], depth[word] = gain, deepest + 1
+    return int(depth[0])
+
+
+@kernel
+def _persistence(
+    context: Symbols, row: Symbols, weights: Floats, expected: Floats, lags: int
+) -> Floats:
+    """The autocorrelation, at doubling lags, of what `expected[context]` leaves of a row."""
+    correlations = np.zeros(lags)
+    for doubling in range(lags):
+        lag, together, alone = 1 << doubling, 0.0, 0.0
+        for t in range(0, len(row) - lag, len(row) // PROBES | 1):
+            if min(row[t], row[t + lag], context[t], context[t + lag]) >= 0:
+                for symbol in range(expected.shape[1]):
+                    now = (row[t] == symbol) - expected[context[t], symbol]
+                    later = (row[t + lag] == symbol) - expected[context[t + lag], symbol]
+                    together += weights[t] * now * later
+                    alone += weights[t] * (now * now + later * later) / 2
+        if together <= 0.05 * alone:
+            return correlations[:doubling]
+        correlations[doubling] = together / alone
+    return correlations

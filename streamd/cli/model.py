@@ -1,0 +1,77 @@
+"""`streamd model`: the automaton of a stream or a pair."""
+
+import json as jsonlib
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from streamd.cli.options import DEFAULTS, FileOptions, load
+from streamd.errors import UserError
+
+if TYPE_CHECKING:
+    from streamd.automata.labelled import Model
+
+
+def command(
+    file: Path,
+    *,
+    target: str,
+    source: str | None = None,
+    lag: int | None = None,
+    json: bool = False,
+    dot: bool = False,
+    options: FileOptions = DEFAULTS,
+) -> None:
+    """Print a stream's own automaton or, with a source, the one from the source to it.
+
+    Parameters
+    ----------
+    file
+        CSV, JSON Lines or Parquet file of events.
+    target
+        The stream that is predicted.
+    source
+        The stream that predicts it. By default its own past does.
+    lag
+        Ticks from the source to the target. By default the pair's strongest lag.
+    json
+        Print JSON.
+    dot
+        Print Graphviz DOT.
+    """
+    from streamd.automata.labelled import model_of
+    from streamd.network.infer import strongest_lag
+
+    if json and dot:
+        raise UserError("Choose one of --json and --dot.")
+    model = model_of(load(file, options).evidence, target, source, lag, find_lag=strongest_lag)
+    if json:
+        print(jsonlib.dumps(model.document(), indent=2))
+    elif dot:
+        print(model.to_dot(), end="")
+    else:
+        _print_table(model)
+
+
+def _print_table(model: "Model") -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from streamd.automata.describe import arrows, predictions, printable
+    from streamd.automata.machines import PFSA
+
+    machine, (read, predicted) = model.machine, model.labels
+    low, high = machine.gamma_interval
+    print(printable(model.title))
+    print(f"γ = {machine.gamma:.3f} (95% interval {low:.3f} to {high:.3f})")
+    if isinstance(machine, PFSA):
+        print(f"entropy rate = {machine.entropy_rate:.3f} bits a step")
+    reader = (model.source or model.target).name
+    headings = ("state", "share", f"next {model.target.name}", f"state after {reader}")
+    table = Table(*(Column(printable(each), overflow="fold") for each in headings), show_lines=True)
+    for state in range(machine.size):
+        onward = arrows(machine, state, read).items()
+        moves = [f"{', '.join(labels)} → {successor}" for successor, labels in onward]
+        cells = (predictions(machine, state, predicted), moves)
+        share = f"{machine.weight[state]:.1%}"
+        table.add_row(str(state), share, *("\n".join(map(printable, cell)) for cell in cells))
+    Console(markup=False, emoji=False, highlight=False).print(table)
