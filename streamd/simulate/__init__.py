@@ -1,8 +1,10 @@
 """Generators of events whose causes are known. A seed fixes each one's output."""
 
+from streamd.simulate.dependent import Agdes, agdes
 from streamd.simulate.result import START, Simulation
 from streamd.simulate.scoring import Score, score
 from streamd.simulate.shop import APPEARS, VANISHES, Fault, Service, service
+from streamd.simulate.storms import Alarms, alarms
 from streamd.simulate.telemetry import FAMILIES, Telemetry, sampled
 
 __all__ = [
@@ -10,11 +12,15 @@ __all__ = [
     "FAMILIES",
     "START",
     "VANISHES",
+    "Agdes",
+    "Alarms",
     "Fault",
     "Score",
     "Service",
     "Simulation",
     "Telemetry",
+    "agdes",
+    "alarms",
     "sampled",
     "score",
     "service",

@@ -1,6 +1,7 @@
 """Refusals of impossible parameters, in the same words for every generator."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,6 +19,21 @@ def within(low: float, high: float = math.inf, /, **parameters: float) -> None:
         if not (low <= value <= high and abs(value) < math.inf):
             bounds = f"at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
             raise UserError(f"{name} must be {bounds}, not {value:,}")
+
+
+def ordered(low: float, high: float, /, **ranges: tuple[float, float]) -> None:
+    """Refuse the first named (least, greatest) that is upside down or out of bounds."""
+    for name, (least, greatest) in ranges.items():
+        if least > greatest:
+            raise UserError(f"{name}: the least, {least}, is above the greatest, {greatest}")
+        for bound in least, greatest:
+            within(low, high, **{name: bound})
+
+
+def one_of(known: Sequence[str], /, **parameters: str) -> None:
+    for name, value in parameters.items():
+        if value not in known:
+            raise UserError(f"{name} must be one of {', '.join(known)}, not {value!r}")
 
 
 def affordable(events: float, cause: str) -> None:

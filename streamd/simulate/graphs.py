@@ -7,6 +7,14 @@ from streamd.errors import UserError
 from streamd.simulate.checks import Rng, within
 
 
+def edge_count(nodes: int, edges: int | None, density: float | None = None) -> int:
+    """The number asked for in either way, or else one for each node if so many fit."""
+    possible = nodes * (nodes - 1) // 2
+    if density is not None:
+        return round(density * possible)
+    return min(nodes, possible) if edges is None else edges
+
+
 def random_dag(rng: Rng, nodes: int, edges: int) -> Ints:
     """Rows of (cause, effect), drawn evenly from all pairs with cause < effect."""
     within(0, edges=edges)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from streamd.arrays import Ints
 from streamd.errors import UserError
 from streamd.events import Events, Form
 
@@ -35,7 +36,7 @@ class Simulation:
     links: tuple[tuple[str, str], ...] = ()
     lags: Mapping[tuple[str, str], float] = field(default_factory=dict)
     drawings: Mapping[str, str] = field(default_factory=dict)
-    roots: np.ndarray | None = None
+    roots: Ints | None = None
 
     def write(self, folder: Path | str) -> Path:
         """Write events.csv, truth.csv and whatever else applies. Returns the first one's path."""
@@ -46,6 +47,8 @@ class Simulation:
             _write_pairs(sorted(self.truth), ("cause", "effect"), folder / "truth.csv")
             if self.links:
                 _write_pairs(self.links, ("a", "b"), folder / "topology.csv")
+            if self.roots is not None:
+                _write_roots(self.roots, folder / "roots.csv")
             for name, dot in self.drawings.items():
                 (folder / name).write_text(dot, encoding="utf-8")
         except OSError as error:
@@ -57,6 +60,12 @@ def _write_pairs(pairs: Iterable[tuple[str, str]], header: Sequence[str], path: 
     import polars as pl
 
     pl.DataFrame(list(pairs), dict.fromkeys(header, pl.String), orient="row").write_csv(path)
+
+
+def _write_roots(roots: Ints, path: Path) -> None:
+    import polars as pl
+
+    pl.DataFrame({"root_row": roots}).with_row_index("row").write_csv(path)
 
 
 def _write_events(events: Events, path: Path) -> None:

@@ -8,9 +8,9 @@ import numpy as np
 
 from streamd.arrays import Bools, Floats
 from streamd.errors import UserError
-from streamd.simulate.checks import Rng, affordable, seeded, within
+from streamd.simulate.checks import Rng, affordable, ordered, seeded, within
 from streamd.simulate.dynamics import SHAPES, Dependency, Process, Shape, Signal, StreamKind
-from streamd.simulate.graphs import numbered, random_dag, shuffled_names
+from streamd.simulate.graphs import edge_count, numbered, random_dag, shuffled_names
 from streamd.simulate.result import START, Simulation
 
 KINDS: tuple[StreamKind, ...] = get_args(StreamKind)
@@ -68,10 +68,8 @@ class Telemetry:
         within(0, 1, missed=self.missed)
         within(2, cycle_ticks=self.cycle_ticks)
         within(0.001, tick_seconds=self.tick_seconds)
-        within(1, 10_000, **{"the least of lags": self.lags[0]})
-        within(self.lags[0], 10_000, **{"the greatest of lags": self.lags[1]})
-        within(0, 0.9999, **{"the least of memory": self.memory[0]})
-        within(self.memory[0], 0.9999, **{"the greatest of memory": self.memory[1]})
+        ordered(1, 1000, lags=self.lags)
+        ordered(0, 0.9999, memory=self.memory)
         within(0, edges=self.links, feedback=self.feedback)
         if self.feedback > self.links:
             raise UserError(f"feedback on {self.feedback} links needs more than {self.links} edges")
@@ -82,8 +80,7 @@ class Telemetry:
 
     @property
     def links(self) -> int:
-        most = self.streams * (self.streams - 1) // 2
-        return min(self.streams, most) if self.edges is None else self.edges
+        return edge_count(self.streams, self.edges)
 
 
 FAMILIES: Mapping[str, Mapping[str, Any]] = {
