@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,13 @@ from numpy.typing import ArrayLike
 from streamd.arrays import Bools, Codes, Floats, Ids, Ints
 
 COLUMNS = ("time", "stream", "entity", "form", "value")
+OTHER = "(other)"
+"""The text that stands for the values past a limit on their number."""
+
+
+def matches(name: str, pattern: str) -> bool:
+    """Whether a name fits a shell-style pattern. A name with brackets in it also fits itself."""
+    return name == pattern or fnmatchcase(name, pattern)
 
 
 class Form(IntEnum):

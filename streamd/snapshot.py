@@ -42,7 +42,8 @@ class Board:
 
     `faults` are sentences that fail `/healthz`; `obstacles` fail `/readyz`. `blind` holds the
     alerts about streamd itself. `incidents` counts troubles around the daemon by kind, such as
-    `retention_gap`, `topic_reset`, `checkpoint_failed` and `checkpoint_damaged`.
+    `retention_gap`, `topic_reset`, `checkpoint_failed` and `checkpoint_damaged`. `deliveries`
+    counts notifications by receiver and outcome.
     """
 
     networks: Mapping[str, Snapshot]
@@ -50,6 +51,7 @@ class Board:
     connected: bool = True
     checkpointed_at: float | None = None
     incidents: Mapping[str, int] = field(default_factory=dict)
+    deliveries: Mapping[tuple[str, str], int] = field(default_factory=dict)
     faults: tuple[str, ...] = ()
     obstacles: tuple[str, ...] = ()
     blind: tuple[Alert, ...] = ()

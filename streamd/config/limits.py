@@ -2,7 +2,7 @@
 
 from pydantic import ByteSize, Field
 
-from streamd.config.base import Section
+from streamd.config.base import PositiveSeconds, Section
 
 
 class Limits(Section):
@@ -11,6 +11,11 @@ class Limits(Section):
     )
     streams: int = Field(2000, ge=1, description="Most active streams in a network.")
     entities: int = Field(100_000, ge=1, description="Most active entities in a network.")
+    retire_after: PositiveSeconds = Field(
+        3600.0,
+        description="Silence, in event time, after which a stream or an entity no longer counts "
+        "as active. Its evidence stays for as long as it is in the window.",
+    )
     alphabet: int = Field(
         64, ge=2, le=127, description="Most symbols of a text stream; rarer values share one."
     )

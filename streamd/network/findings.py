@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from fnmatch import fnmatchcase
+
+from streamd.events import matches
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class Pair:
     target: str
 
     def matches(self, source: str, target: str) -> bool:
-        return fnmatchcase(source, self.source) and fnmatchcase(target, self.target)
+        return matches(source, self.source) and matches(target, self.target)
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from streamd.arrays import MISSING, Ids
+from streamd.arrays import MISSING, Ids, Ints
 from streamd.events import Events, Kind
 from streamd.symbols.codebook import for_numbers
 from streamd.symbols.evidence import Evidence, Panel, Sequences, Stream
 from streamd.symbols.onsets import onsets_of
-from streamd.symbols.panel import Columns, coded, row_of
+from streamd.symbols.panel import Columns, coded, divide_histogram_sums, row_of
 from streamd.symbols.series import Grouped
 from streamd.symbols.survey import Reading, judged, survey
 from streamd.timeline.ticks import tick_of
@@ -78,7 +78,7 @@ class _Logs:
         return cls(window, names, entities, grouped, occurrences)
 
 
-def _tally(table: Sequence[str], columns: list[Ids]) -> np.ndarray:
+def _tally(table: Sequence[str], columns: list[Ids]) -> Ints:
     size = len(table)
     return np.sum([np.bincount(column, minlength=size) for column in columns], axis=0)
 
@@ -136,6 +136,7 @@ def _panel(logs: _Logs, streams: list[Stream], most_cells: int) -> Panel:
     for row, index in enumerate(chosen):
         values[row] = row_of(logs.samples[index], streams[index], columns, tick_seconds)
     names = tuple(logs.names[index] for index in chosen)
+    divide_histogram_sums(values, [streams[index] for index in chosen])
     return Panel(names, values, np.empty(values.shape, np.int8), columns.tick, columns.entity)
 
 

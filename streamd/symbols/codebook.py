@@ -9,8 +9,8 @@ from itertools import pairwise
 import numpy as np
 
 from streamd.arrays import MISSING, Floats, Symbols
+from streamd.events import OTHER
 
-OTHER = "(other)"
 MOST_LEVELS = 6
 # Quartiles may move by this share of the data to land on a round number. Round cuts read
 # well, and they stay put as the window slides, so counts made with them stay valid.

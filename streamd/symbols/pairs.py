@@ -19,11 +19,14 @@ QUIET_STEPS = 8
 class Aligned:
     """Two rows in which `source[t]` is the last symbol that may predict `target[t + 1]`.
 
-    `weights`, if there are any, says how many steps each position stands for.
+    `weights`, if there are any, says how many steps each position stands for. `time` is when
+    the target's symbol is known: its tick's start, its event, or the event that ends its run of
+    quiet bins. It is NaN between entities.
     """
 
     source: Symbols
     target: Symbols
+    time: Floats
     weights: Ints | None = None
 
 
@@ -43,13 +46,14 @@ def align(evidence: Evidence, source: str, target: str, lag_seconds: float) -> A
     if delay < 0:
         raise UserError("The lag must be at least one tick.")
     delayed = np.full(len(first), MISSING, np.int8)
-    if delay < len(first):
-        panel, stop = evidence.panel, len(first) - delay
+    panel, stop = evidence.panel, len(first) - delay
+    if stop > 0:
         same_run = (panel.entity[delay:] == panel.entity[:stop]) & (
             panel.tick[delay:] - panel.tick[:stop] == delay
         )
         delayed[delay:] = np.where(same_run, first[:stop], MISSING)
-    return Aligned(delayed, second)
+    time = np.where(panel.entity >= 0, panel.tick * evidence.tick_seconds, np.nan)
+    return Aligned(delayed, second, time)
 
 
 def with_occurrences(evidence: Evidence) -> Panel:
@@ -121,13 +125,14 @@ def _merged(evidence: Evidence, source: str, target: str) -> tuple[Floats, Ids, 
 
 
 def _by_target_event(evidence: Evidence, source: str, target: str) -> Aligned:
-    _, entity, symbol, is_target = _merged(evidence, source, target)
+    time, entity, symbol, is_target = _merged(evidence, source, target)
     sources = np.where(is_target, MISSING, symbol).astype(np.int8)
     latest = _held(sources, np.diff(entity, prepend=-1) != 0)[is_target]
     borders = np.flatnonzero(np.diff(entity[is_target], prepend=-1))
     return Aligned(
         np.roll(np.insert(latest, borders, MISSING), -1),
         np.insert(symbol[is_target], borders, MISSING),
+        np.insert(time[is_target], borders, np.nan),
     )
 
 
@@ -139,7 +144,7 @@ def _binned(evidence: Evidence, source: str, target: str, width: float) -> Align
     """
     time, entity, symbol, is_target = _merged(evidence, source, target)
     if not len(time):
-        return Aligned(symbol, symbol)
+        return Aligned(symbol, symbol, time)
     starts = np.diff(entity, prepend=-1) != 0
     origin = min(time.min(), evidence.occurrences.spans[:, 0].min(initial=np.inf))
     anchors = starts | np.append(False, ~is_target[:-1])
@@ -165,4 +170,5 @@ def _binned(evidence: Evidence, source: str, target: str, width: float) -> Align
         row[position[is_event][chosen]] = symbol[chosen]
         row[breaks] = MISSING
         rows.append(_held(row, breaks))
-    return Aligned(rows[0], rows[1], weights)
+    known_at = np.repeat(np.insert(time, tails, np.nan), np.diff(position, prepend=-1))
+    return Aligned(rows[0], rows[1], known_at, weights)

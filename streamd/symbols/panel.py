@@ -1,5 +1,7 @@
 """Laying samples out in ticks: the columns of a panel, and one stream's row in it."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +12,8 @@ from streamd.symbols.codebook import Codebook
 from streamd.symbols.evidence import GAP, Stream
 from streamd.symbols.series import Series
 from streamd.timeline.ticks import tick_of
+
+_MEAN = re.compile(r"_mean(?=\{|$)")
 
 
 @dataclass(frozen=True)
@@ -90,14 +94,24 @@ def row_of(series: Series, stream: Stream, columns: Columns, tick_seconds: float
     return np.where((samples > 0) & np.isfinite(total), total / divisor, np.nan)
 
 
+def divide_histogram_sums(values: Floats, streams: Sequence[Stream]) -> None:
+    """Turn the rate of a histogram's running sum, `X_mean`, into the mean of each tick."""
+    counters = {s.name: row for row, s in enumerate(streams) if s.kind is Kind.COUNTER}
+    for name, row in counters.items():
+        count = counters.get(_MEAN.sub("_count", name, count=1), row)
+        if count != row:
+            values[row] /= np.where(values[count] > 0, values[count], np.nan)
+
+
 def _rates(series: Series, stream: Stream, tick_seconds: float) -> Floats:
     """A counter's rise a second. A reset or a missed sample leaves a gap."""
     seen = np.flatnonzero(~np.isnan(series.numbers))
-    rise, seconds = np.diff(series.numbers[seen]), np.diff(series.time[seen])
+    totals = series.numbers[seen]
+    # Differences of large numbers carry rounding noise, which would break ties.
+    digits = 14 - int(np.log10(np.abs(totals).max(initial=1.0)))
+    rise, seconds = np.diff(totals).round(digits), np.diff(series.time[seen]).round(6)
     longest = 1.5 * max(stream.step_seconds, tick_seconds)
     known = (np.diff(series.entity[seen]) == 0) & (rise >= 0) & (seconds > 0) & (seconds < longest)
     rates = np.full(len(series.time), np.nan)
-    # Single precision drops the rounding noise of large totals, which would break ties.
-    with np.errstate(over="ignore"):
-        rates[seen[1:][known]] = (rise[known] / seconds[known]).astype(np.float32)
+    rates[seen[1:][known]] = rise[known] / seconds[known]
     return rates

@@ -3,17 +3,17 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 
 import numpy as np
 
 from streamd.arrays import MISSING, Bools, Symbols
-from streamd.events import Events, Form, Kind
-from streamd.symbols.codebook import ONSETS, OTHER, for_labels
+from streamd.events import OTHER, Events, Form, Kind
+from streamd.symbols.codebook import ONSETS, for_labels
 from streamd.symbols.evidence import Status, Stream
 from streamd.symbols.kinds import early_seconds, recognise, usual_step
 from streamd.symbols.panel import coded
 from streamd.symbols.series import Grouped, Series
+from streamd.timeline.declared import declared_kind
 
 LEAST_SAMPLES = 30
 LEAST_ONSETS = 3
@@ -45,7 +45,9 @@ def survey(
         series, count = samples[index], int(onsets[index])
         if count >= len(series.time):
             status = Status.READY if count >= LEAST_ONSETS else Status.LEARNING
-            streams[name] = Stream(name, Kind.OCCURRENCE, status, ONSETS, count, latest[index])
+            streams[name] = Stream(
+                name, Kind.OCCURRENCE, status, ONSETS, count, float(latest[index])
+            )
         else:
             streams[name] = _with_values(name, series, shared, tick_seconds, reading)
     return streams
@@ -70,7 +72,7 @@ def _with_values(
     name: str, series: Series, shared: Bools, tick_seconds: float, reading: Reading
 ) -> Stream:
     step = usual_step(series)
-    declared = next((k for p, k in reading.kinds.items() if fnmatchcase(name, p)), None)
+    declared = declared_kind(reading.kinds, name)
     if declared is None or declared is Kind.OCCURRENCE:
         kind = recognise(name, series, step, tick_seconds, shared)
     else:

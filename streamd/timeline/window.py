@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 
 import numpy as np
 
-from streamd.events import Events, Form
+from streamd.events import Events, Form, matches
 from streamd.timeline.log import Log
 from streamd.timeline.ticks import tick_start
 
@@ -78,7 +77,7 @@ class Window:
         )
 
     def muted(self, name: str, time: float) -> bool:
-        return any(b.start <= time < b.stop and fnmatchcase(name, b.streams) for b in self.blanks)
+        return any(b.start <= time < b.stop and matches(name, b.streams) for b in self.blanks)
 
     def read(self, log: Log) -> Events:
         """One of the logs as a single batch, without its blanked events."""
@@ -86,9 +85,9 @@ class Window:
         for blank in self.blanks:
             first, last = np.searchsorted(events.time, [blank.start, blank.stop])
             if last > first:
-                matches = np.array([fnmatchcase(name, blank.streams) for name in self.streams[:]])
+                blanked = np.array([matches(name, blank.streams) for name in self.streams[:]])
                 keep = np.ones(len(events), bool)
-                keep[first:last] = ~matches[events.stream[first:last]]
+                keep[first:last] = ~blanked[events.stream[first:last]]
                 events = events.take(keep)
         return replace(events, streams=self.streams, entities=self.entities, texts=self.texts)
 

@@ -1,0 +1,142 @@
+"""All settings, and reading them from a file and the environment."""
+
+from collections.abc import Hashable, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, get_args
+
+import yaml
+from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import ErrorDetails
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsError
+
+from streamd.config.base import PositiveSeconds, Seconds, Section
+from streamd.config.export import HttpSettings, MetricsSettings, NotifySettings
+from streamd.config.inference import Maintenance, NetworkSettings, WindowSettings
+from streamd.config.influence import AlertSettings, InfluenceSettings
+from streamd.config.kafka import KafkaSettings
+from streamd.config.limits import Limits
+from streamd.errors import UserError
+from streamd.events import Kind
+
+LARGEST_FILE_BYTES = 1 << 20
+
+
+class Settings(Section):
+    tick: PositiveSeconds = Field(
+        10.0, ge=0.001, description="The step of time. Use the streams' sampling interval."
+    )
+    lateness: Seconds | None = Field(
+        None,
+        description="How far an event may trail its partition. Default: a minute or two ticks, "
+        "whichever is longer.",
+    )
+    kinds: Mapping[str, Kind] = Field(
+        {}, description="Kinds by name pattern, in place of the recognised ones."
+    )
+    topology: Path | None = Field(None, description="CSV file of linked entities, two columns.")
+    state_dir: str = Field("state", min_length=1, description="Folder or URL for checkpoints.")
+    checkpoint: PositiveSeconds = Field(60.0, description="Wall time between checkpoints.")
+    maintenance: tuple[Maintenance, ...] = Field(
+        (), description="Periods without learning or alerts for some streams."
+    )
+    kafka: KafkaSettings = Field(default_factory=KafkaSettings)
+    window: WindowSettings = Field(default_factory=WindowSettings)
+    network: NetworkSettings = Field(default_factory=NetworkSettings)
+    influence: InfluenceSettings = Field(default_factory=InfluenceSettings)
+    alerts: AlertSettings = Field(default_factory=AlertSettings)
+    notify: NotifySettings = Field(default_factory=NotifySettings)
+    http: HttpSettings = Field(default_factory=HttpSettings)
+    metrics: MetricsSettings = Field(default_factory=MetricsSettings)
+    limits: Limits = Field(default_factory=Limits)
+
+    @property
+    def lateness_seconds(self) -> float:
+        return max(60.0, 2 * self.tick) if self.lateness is None else self.lateness
+
+
+class _WithEnvironment(
+    Settings, BaseSettings, env_prefix="STREAMD_", env_nested_delimiter="__", env_ignore_empty=True
+):
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        *_: PydanticBaseSettingsSource,
+        **__: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+
+class _StrictLoader(yaml.SafeLoader):
+    """Refuses a key that is given twice: YAML would silently keep only the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(
+                        None, None, f"{key.value} is set twice", key.start_mark
+                    )
+                seen.add(key.value)
+        mapping = super().construct_mapping(node, deep)
+        # A key with nothing under it, as when its lines are commented out, keeps its default.
+        return {str(key): value for key, value in mapping.items() if value is not None}
+
+
+def load_settings(path: Path | None = None) -> Settings:
+    """The file's settings, overridden by `STREAMD_` variables. Raises `UserError`."""
+    values = _read(path) if path else {}
+    try:
+        return _WithEnvironment(**values)
+    except ValidationError as error:
+        problems = "\n".join(f"  {_problem(details)}" for details in error.errors())
+        raise UserError(f"Bad settings{f' in {path}' if path else ''}:\n{problems}") from None
+    except SettingsError as error:
+        raise UserError(f"A STREAMD_ variable is not valid: {error}") from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            text = file.read(LARGEST_FILE_BYTES + 1)
+        if len(text) > LARGEST_FILE_BYTES:
+            raise UserError(f"{path} is larger than 1 MiB, so it is no settings file.")
+        values = yaml.load(text, _StrictLoader)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    except yaml.MarkedYAMLError as error:
+        # YAML's own message quotes the line, which may hold a secret.
+        line = error.problem_mark.line + 1 if error.problem_mark else "?"
+        raise UserError(f"{path}, line {line}: {error.problem}.") from None
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not text in UTF-8: {error}") from None
+    if values is not None and not isinstance(values, dict):
+        raise UserError(f"{path} must hold settings, as lines of `key: value`.")
+    for key in values or ():
+        # pydantic-settings would take these for options of its own.
+        if key.startswith("_"):
+            raise UserError(f"Bad settings in {path}:\n  {key}: unknown key")
+    return values or {}
+
+
+def _problem(details: ErrorDetails) -> str:
+    path = details["loc"]
+    key = ".".join(map(str, path)) or "settings"
+    if details["type"] != "extra_forbidden":
+        return f"{key}: {details['msg'].removeprefix('Value error, ')}"
+    nearest = get_close_matches(str(path[-1]).lower(), _keys_under(Settings, path[:-1]), 1)
+    return f"{key}: unknown key" + (f"; did you mean {nearest[0]}?" if nearest else "")
+
+
+def _keys_under(annotation: Any, path: tuple[int | str, ...]) -> list[str]:
+    if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
+        return [key for inner in get_args(annotation) for key in _keys_under(inner, path)]
+    fields = annotation.model_fields
+    steps = tuple(step for step in path if isinstance(step, str))
+    if not steps:
+        return list(fields)
+    return _keys_under(fields[steps[0]].annotation, steps[1:]) if steps[0] in fields else []

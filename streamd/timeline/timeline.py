@@ -1,0 +1,175 @@
+"""Putting the events of partitions that are out of step into ticks, and ticks into the window."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from streamd.events import Delivery, Events, Kind
+from streamd.timeline.declared import DeclaredKinds
+from streamd.timeline.intake import Intake, Tally
+from streamd.timeline.log import UNBOUNDED, Log
+from streamd.timeline.names import Names, Roster, Texts
+from streamd.timeline.partition import WRONG_JUMP_SECONDS, Partition
+from streamd.timeline.ticks import SLACK_SECONDS, tick_start
+from streamd.timeline.window import Blank, Window
+
+# Past this many waiting events, partitions that are ahead should be paused.
+BACKLOG_ROWS = 500_000
+SMALL_PART_ROWS = 2048
+LEAST_COMPACTION_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """What a timeline keeps, and how long it waits."""
+
+    tick_seconds: float
+    lateness_seconds: float = 0.0
+    ticks: int = UNBOUNDED
+    samples: int = UNBOUNDED
+    occurrences: int = UNBOUNDED
+    streams: int = UNBOUNDED
+    entities: int = UNBOUNDED
+    texts_per_stream: int = 512
+    retire_seconds: float = 3600.0
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    blanks: tuple[Blank, ...] = ()
+
+
+class Timeline:
+    """Depends on event time only. For a feed within the lateness bound, the window is the same
+    however the events are batched and however the partitions interleave."""
+
+    def __init__(self, bounds: Bounds) -> None:
+        self.bounds = bounds
+        self.tally = Tally()
+        self.partitions: dict[str, Partition] = {}
+        self.names = Names(
+            Roster(bounds.streams, bounds.retire_seconds),
+            Roster(bounds.entities, bounds.retire_seconds),
+            Texts(bounds.texts_per_stream),
+        )
+        self.window = Window(
+            Log(bounds.tick_seconds, bounds.ticks, bounds.samples),
+            Log(bounds.tick_seconds, max_rows=bounds.occurrences),
+            blanks=bounds.blanks,
+        )
+        self._intake = Intake(self.names, DeclaredKinds(bounds.kinds), self.tally)
+        self._closed_rows = 0
+
+    @property
+    def pending_events(self) -> int:
+        return sum(map(len, self.partitions.values()))
+
+    @property
+    def clock(self) -> float:
+        """How far the foremost partition has come."""
+        return max((partition.clock for partition in self.partitions.values()), default=-np.inf)
+
+    def add(self, delivery: Delivery) -> None:
+        partition = self.partitions.setdefault(delivery.partition, Partition())
+        events, paced = self._intake.admit(delivery, partition.latest)
+        if len(events):
+            sound, wrong = partition.follow(events, paced, self.bounds.lateness_seconds)
+            cause = "is more than an hour ahead of the records that follow it"
+            self.tally.reject(wrong, np.ones(len(wrong), bool), "future", cause)
+            self._accept(partition, sound)
+
+    def advance(self, busy: Collection[str], ceiling: float = np.inf) -> None:
+        """Close the ticks that all `busy` partitions have passed, but none beyond `ceiling`.
+
+        The other partitions are idle: nothing will come soon to confirm what they hold.
+        """
+        for name, partition in self.partitions.items():
+            if name not in busy and len(partition.held):
+                self._accept(partition, partition.let_through())
+        watermark = min(ceiling, self.clock, *map(self._clock_of, busy))
+        border = tick_start(watermark - self.bounds.lateness_seconds, self.bounds.tick_seconds)
+        if border > self.window.end_time + SLACK_SECONDS:
+            events = self._merged(
+                [self.partitions[p].release(border) for p in sorted(self.partitions)]
+            )
+            self.window = self._named(self.window).extended(events, border)
+            self._closed_rows += len(events)
+            self._compact_if_due()
+
+    def with_open_ticks(self) -> Window:
+        """The window as it would be if no more events came. This closes nothing."""
+        parts = [part for name in sorted(self.partitions) for part in self.partitions[name].pending]
+        events = self._merged(parts)
+        # An event that was let through, and that later ones fell far behind, waits for its time.
+        reach = max((max(p.clock, p.latest) for p in self.partitions.values()), default=0.0)
+        due = int(np.searchsorted(events.time, reach + WRONG_JUMP_SECONDS, "right"))
+        return self._named(self.window).extended(events.take(slice(due)))
+
+    def ahead(self, busy: Collection[str]) -> set[str]:
+        """The partitions to pause, so that waiting for the slowest one takes bounded memory."""
+        if self.pending_events < BACKLOG_ROWS or not busy:
+            return set()
+        slowest = min(map(self._clock_of, busy))
+        return {name for name, partition in self.partitions.items() if partition.clock > slowest}
+
+    @property
+    def forgotten(self) -> tuple[Blank, ...]:
+        """The blanks that were added to those of the bounds."""
+        return self.window.blanks[len(self.bounds.blanks) :]
+
+    def forget(self, blank: Blank) -> None:
+        relevant = [b for b in self.forgotten if b.stop > self.window.start_time and b != blank]
+        self.window = replace(self.window, blanks=(*self.bounds.blanks, *relevant, blank))
+
+    def _clock_of(self, name: str) -> float:
+        return self.partitions[name].clock if name in self.partitions else -np.inf
+
+    def _accept(self, partition: Partition, events: Events) -> None:
+        late = events.time < self.window.end_time - SLACK_SECONDS
+        if late.any():
+            behind = self.clock - events.time[late][0]
+            cause = f"came {behind:.0f} s behind the feed, after its tick had closed (lateness)"
+            self.tally.reject(events, late, "late", cause)
+            events = events.take(~late)
+        if len(partition) > self.bounds.samples:
+            cause = "found no room: event time stands still, or limits.memory is too small"
+            self.tally.reject(events, np.ones(len(events), bool), "ticks_overfull", cause)
+        elif len(events):
+            self.tally.accepted += len(events)
+            if partition.pending and len(partition.pending[-1]) < SMALL_PART_ROWS:
+                events = Events.join([partition.pending.pop(), events])
+            partition.pending.append(events)
+
+    def _merged(self, parts: list[Events]) -> Events:
+        return self.names.numbered(Events.join(parts)).in_time_order()
+
+    def _named(self, window: Window) -> Window:
+        names = self.names
+        streams, entities, texts = names.streams.names, names.entities.names, names.texts.names
+        return replace(window, streams=streams, entities=entities, texts=texts)
+
+    def _parts(self) -> Iterator[Events]:
+        yield from (*self.window.samples.parts, *self.window.occurrences.parts, self.window.raised)
+        for partition in self.partitions.values():
+            yield from (*partition.pending, partition.held)
+
+    def _compact_if_due(self) -> None:
+        """Drop the names that have left the window, whenever half of it has been replaced."""
+        window = self.window
+        rows = len(window.samples) + len(window.occurrences)
+        if self._closed_rows < max(rows, LEAST_COMPACTION_ROWS) / 2:
+            return
+        self._closed_rows = 0
+        # An alarm that was last raised before the window began will not be cleared any more.
+        raised = window.raised.take(window.raised.time >= window.occurrences.start_time)
+        self.window = window = replace(window, raised=raised)
+        renumbered = self.names.compact(self._parts())
+        if renumbered is None:
+            return
+        for partition in self.partitions.values():
+            partition.pending = list(map(renumbered, partition.pending))
+            partition.held = renumbered(partition.held)
+        self.window = replace(
+            self._named(window),
+            samples=window.samples.renamed(renumbered),
+            occurrences=window.occurrences.renamed(renumbered),
+            raised=renumbered(raised),
+        )
