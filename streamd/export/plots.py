@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,6 +27,7 @@ _FILLS = {"gauge": "#dcebfa", "counter": "#dff2e1", "status": "#fdf0cf", "occurr
 _MOST_POINTS = 3000
 _FIRST_DATE, _LAST_DATE = 3e8, 1e10
 _LONGEST_LABEL = 40
+_LETTER, _ROW = 0.075, 0.75  # Inches, which are also the unit of the network's axes.
 
 
 def plot_influence(time: Floats, bits: Floats, title: str, path: Path) -> None:
@@ -66,8 +67,8 @@ def plot_network(network: "Network", path: Path) -> None:
     couplings = sorted((pair.coupling for pair in network.coupled), key=lambda pair: -pair.bits)
     coupled = [pair.streams for pair in couplings[: MOST_LINKS - len(links)]]
     columns = _columns([(link.source, link.target) for link in links], coupled)
-    pitch = 1.1 + 0.075 * max((len(_label(name)) for c in columns for name in c), default=0)
-    height = 0.75 * max(map(len, columns), default=0) + 0.9
+    pitch = 1.1 + _LETTER * max((len(_label(name)) for c in columns for name in c), default=0)
+    height = _ROW * max(map(len, columns), default=0) + 1.3
     width = max(pitch * len(columns), 7.5)
     with _picture(path, width, height + 0.7) as axes:
         axes.set(xlim=(-width / 2, width / 2), ylim=(-height / 2, height / 2))
@@ -77,9 +78,9 @@ def plot_network(network: "Network", path: Path) -> None:
         boxes = _draw_streams(axes, columns, pitch, kinds)
         for link in links:
             strength = math.sqrt(max(link.bits, 0) / max(links[0].bits, 1e-12))
-            _draw_link(axes, boxes[link.source], boxes[link.target], pitch, strength)
-        for first, second in coupled:
-            _draw_link(axes, boxes[first], boxes[second], pitch, strength=None)
+            _draw_link(axes, boxes, (link.source, link.target), strength)
+        for pair in coupled:
+            _draw_link(axes, boxes, pair, strength=None)
         _draw_legend(axes, {kinds[name] for name in boxes}, bool(links), bool(coupled))
 
 
@@ -105,7 +106,12 @@ def _columns(
     for source, target in (*edges, *(pair for pair in coupled if not linked.issuperset(pair))):
         if not nx.has_path(forward, target, source):
             forward.add_edge(source, target)
-    columns = [sorted(column) for column in nx.topological_generations(forward)]
+    generations = list(nx.topological_generations(forward))
+    depth = {name: number for number, names in enumerate(generations) for name in names}
+    for name in reversed(list(depth)):
+        if forward.out_degree(name) > forward.in_degree(name):
+            depth[name] = min(depth[effect] for effect in forward[name]) - 1
+    columns = [sorted(n for n in depth if depth[n] == number) for number in range(len(generations))]
     both = nx.Graph([*edges, *coupled])
     for column in columns * 6:
         level = {name: row - len(c) / 2 for c in columns for row, name in enumerate(c)}
@@ -119,7 +125,7 @@ def _draw_streams(
     return {
         name: axes.text(
             pitch * (depth - (len(columns) - 1) / 2),
-            0.75 * ((len(column) - 1) / 2 - row),
+            _ROW * ((len(column) - 1) / 2 - row),
             _label(name),
             ha="center",
             va="center",
@@ -137,13 +143,11 @@ def _draw_streams(
 
 
 def _draw_link(
-    axes: "Axes", start: "Text", end: "Text", pitch: float, strength: float | None
+    axes: "Axes", boxes: Mapping[str, "Text"], pair: tuple[str, str], strength: float | None
 ) -> None:
-    """An arrow, or a dashed line for a coupled pair. Long ones bend around the boxes between."""
-    (x0, y0), (x1, y1) = start.get_position(), end.get_position()
-    bend = 0.0 if math.isclose(x1 - x0, pitch) else min(0.7 / math.hypot(x1 - x0, y1 - y0), 0.3)
-    if math.isclose(x0, x1):
-        bend = 0.45
+    """An arrow, or a dashed line for a coupled pair."""
+    start, end = boxes[pair[0]], boxes[pair[1]]
+    bend = _bend(start, end, [box for name, box in boxes.items() if name not in pair])
     style = (
         {"arrowstyle": "-", "color": _GREY, "linestyle": "--", "linewidth": 1.1}
         if strength is None
@@ -151,7 +155,23 @@ def _draw_link(
     )
     ends = {"patchA": start.get_bbox_patch(), "patchB": end.get_bbox_patch()}
     arrow = {**style, **ends, "connectionstyle": f"arc3,rad={bend}", "mutation_scale": 13}
-    axes.annotate("", (x1, y1), (x0, y0), arrowprops=arrow, zorder=2)
+    axes.annotate("", end.get_position(), start.get_position(), arrowprops=arrow, zorder=2)
+
+
+def _bend(start: "Text", end: "Text", others: Sequence["Text"]) -> float:
+    """The gentlest curve that passes behind no other box, where it would seem to end."""
+    first, last = complex(*start.get_position()), complex(*end.get_position())
+    sags = np.array([0, *(side * step / 8 for step in range(1, 15) for side in (1, -1))])
+    if last.real <= first.real:  # Keep clear of an arrow that runs the other way.
+        sags = sags[3:]
+    along, across = np.linspace(0, 1, 80), -1j * (last - first) / abs(last - first)
+    curves = first + along * (last - first) + np.outer(sags, 4 * along * (1 - along)) * across
+    hidden = np.zeros(len(sags))
+    for box in others:
+        apart = curves - complex(*box.get_position())
+        reach = 0.15 + _LETTER * len(box.get_text()) / 2
+        hidden += ((np.abs(apart.real) < reach) & (np.abs(apart.imag) < 0.19)).sum(axis=1)
+    return float(2 * sags[hidden.argmin()] / abs(last - first))
 
 
 def _draw_legend(axes: "Axes", kinds: set[str], edges: bool, coupled: bool) -> None:
@@ -184,7 +204,7 @@ def _picture(path: Path, width: float, height: float) -> Iterator["Axes"]:
     except ImportError:
         raise UserError("plots need matplotlib: pip install 'streamd[plot]'") from None
     # Names are text, never TeX. SVG keeps them as text too, for the viewer's fonts to draw.
-    style = {
+    style: dict[Any, Any] = {
         "text.parse_math": False,
         "text.usetex": False,
         "svg.fonttype": "none",

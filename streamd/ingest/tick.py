@@ -31,7 +31,7 @@ def find_tick(events: Events) -> float:
 
 
 def sampling_steps(events: Events) -> dict[str, float]:
-    """The usual time between one entity's events, for each stream that has two at different times."""
+    """The usual time between one entity's events, for each stream that has enough to tell."""
     gaps = gaps_by_stream(events.time, events.stream, events.entity)
     return {events.streams[stream]: _step(some) for stream, some in gaps.items()}
 

@@ -21,17 +21,19 @@ class Cell(IntEnum):
 
 
 def _number_pattern(decimal: str, thousands: str) -> str:
-    groups = rf"[1-9][0-9]{{0,2}}(?:[{thousands}'’ \u00a0\u202f][0-9]{{3}})+"
-    return rf"^[-+−]?(?:(?:{groups}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?$"
+    groups = "|".join(rf"(?:[{marks}][0-9]{{3}})+" for marks in (thousands, "'’", r" \u202f"))
+    whole = rf"(?:[1-9][0-9]{{0,2}}(?:{groups})|[0-9]+)"
+    size = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    return rf"^(?:[-+−]?{size}(?: ?%)?|\({size}\)|{size}-)$"
 
 
 _MARKS = {"point": (".", ","), "comma": (",", ".")}
 _PATTERNS = {name: _number_pattern(*marks) for name, marks in _MARKS.items()}
 _ADDRESS = r"^\d+\.\d+\.\d+\.\d+$"
 _NOTHING = r"(?i)^(|null|\\N|#N/A|#DIV/0!|#VALUE!|#NUM!|#REF!|#NAME\?)$"
-_UNITS = r"%|°[CF]?|[nµum]?s|[kKMGT]i?(B|b|bit|bps|Hz|W|Wh)(/s)?|B(/s)?|dBm?|[€$£]"
+_UNITS = r"°[CF]?|[nµum]?s|[kKMGT]i?(B|b|bit|bps|Hz|W|Wh)(/s)?|B(/s)?|dBm?|[€$£]"
 _UNREADABLE = (
-    rf"^[-+]?\d[\d.,]*\s?({_UNITS})$|^[€$£]\s?-?\d|^\(\d[\d.,]*\)$|^\d[\d.,]*-$"
+    rf"^[-+]?\d[\d.,]*\s?({_UNITS})$|^[€$£]\s?-?\d"
     r'|^\{"|^\{\'|^\[.*\]$'
 )
 
@@ -53,7 +55,9 @@ def encode(column: pl.Series) -> tuple[Ids, pl.Series]:
 
 
 def trimmed(texts: pl.Series) -> pl.Series:
-    return texts.str.strip_chars(" \t\r\n\0\u00a0\ufeff")
+    """Without the differences that the eye cannot see."""
+    texts = texts.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
+    return texts.str.strip_chars(" \t\r\n\0\ufeff")
 
 
 class CellReader:
@@ -87,7 +91,8 @@ class CellReader:
         """The slow part, for the cells that are no plain numbers."""
         mark = self._mark or "point"
         text = pl.col("text")
-        digits = text.str.replace_all(rf"[{_MARKS[mark][1]}'’\s]", "")
+        digits = text.str.replace_all(rf"[{_MARKS[mark][1]}'’\s%]", "")
+        digits = digits.str.replace(r"^\((.*)\)$|^(.*)-$", "-${1}${2}")
         digits = digits.str.replace_many([",", "−"], [".", "-"])
         is_number = text.str.contains(_PATTERNS[mark] + r"|(?i)^[-+]?(nan|inf|infinity)$")
         unreadable = text.str.contains("|".join((*_PATTERNS.values(), _UNREADABLE)))

@@ -57,8 +57,9 @@ class Census:
         self._is_status = words > numbers
         if (mixed := (words > 0) & ~self._is_status).any():
             distinct, examples = self._survey(batches, mixed)
-            self._is_status |= mixed & (distinct <= _FEW_NUMBERS) & (words >= _RARE * numbers)
-            for stream in np.flatnonzero(mixed & ~self._is_status):
+            few = distinct <= np.minimum(_FEW_NUMBERS, numbers / 2)
+            self._is_status |= mixed & few & (words >= _RARE * numbers)
+            for stream in np.flatnonzero(mixed & ~self._is_status).tolist():
                 rejected.add("bad_value", int(words[stream]), examples[stream])
         self._keep = np.ones_like(self._counts, bool)
         self._keep[:, _MISSED] = False

@@ -158,8 +158,8 @@ def _holds_clocks(column: pl.Series) -> bool:
 
 
 def _holds_states(column: pl.Series) -> bool:
-    words = as_text(column).unique().drop_nulls().str.strip_chars().str.to_lowercase()
-    return bool(words.is_in(list(STATES)).any()) or not any(words)
+    words = as_text(column).drop_nulls().head(1000).str.strip_chars().str.to_lowercase()
+    return words.is_in([*STATES, ""]).sum() >= 0.9 * len(words)
 
 
 def _check_wide(given: dict[str, str | None], free: list[str]) -> None:

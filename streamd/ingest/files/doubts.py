@@ -62,5 +62,6 @@ def _check_no_values(frame: pl.DataFrame, time: Floats, columns: Columns) -> Non
     if varied and sum(regular) > len(regular) / 2:
         raise UserError(
             f"the rows come at regular times, as samples do. If {quoted(varied[0])} or another "
-            "column holds their values, name it with --value-field; for alarms, say --value-field ''"
+            "column holds their values, name it with --value-field. "
+            "If they are alarms, say --value-field ''"
         )

@@ -9,7 +9,7 @@ import polars as pl
 
 from streamd.config.limits import Limits
 from streamd.errors import UserError
-from streamd.events import Events
+from streamd.events import COLUMNS, Events
 from streamd.ingest.files.census import Census
 from streamd.ingest.files.chunk import Chunk
 from streamd.ingest.files.columns import find_header
@@ -55,10 +55,7 @@ class EventFile:
         names, rejected = self._converter, dict(self.rejected)
         for records in filter(len, map(self._census.apply, self._spool.batches())):
             yield Events(
-                **{
-                    name: records[name].copy()
-                    for name in ("time", "stream", "entity", "form", "value")
-                },
+                **{name: records[name].copy() for name in COLUMNS},
                 streams=names.streams.all,
                 entities=names.entities.all,
                 texts=names.texts.all,

@@ -1,6 +1,7 @@
 """Opening a file, compressed or not, and reading its text in blocks of whole lines."""
 
 import io
+import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -41,15 +42,24 @@ def naming(path: Path | str) -> Iterator[None]:
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     with ExitStack() as stack, _reading():
         file: IO[bytes] = stack.enter_context(path.open("rb"))
-        if is_compressed(path):
+        if path.suffix.lower() == ".zip":
+            file = stack.enter_context(_only_member(zipfile.ZipFile(file)))
+        elif is_compressed(path):
             from fsspec.compression import compr
 
             file = stack.enter_context(compr[_COMPRESSIONS[path.suffix.lower()]](file, mode="rb"))
         yield file
 
 
+def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
+    names = [n for n in archive.namelist() if not (n.endswith("/") or n.startswith("__MACOSX/"))]
+    if len(names) != 1:
+        raise UserError(f"the archive holds {len(names)} files; unpack the one to read")
+    return archive.open(names[0])
+
+
 def text_blocks(path: Path, encoding: str | None, longest_line: int) -> Iterator[str]:
-    """The file's text, with "\\n" after every line. Only JSON documents may break inside one."""
+    """The file's text, with "\\n" after every line. A block ends inside a line that is too long."""
     with open_bytes(path) as file, io.TextIOWrapper(file, encoding or "utf-8-sig") as text:
         while block := text.read(BLOCK_CHARS):
             rest = text.readline(longest_line)

@@ -57,13 +57,14 @@ def _find_header(rows: Sequence[list[str]]) -> tuple[int, list[str]]:
     for number, row in enumerate(rows[:10]):
         cells = [plain(cell) for cell in row]
         for first, second in _HEADERS:
-            if first in cells and second in cells and _stands_alone(row, rows):
+            if first in cells and second in cells and (first != "a" or _stands_alone(row, rows)):
                 roles = {first: "first", second: "second"}
                 return number + 1, [roles.get(cell, f"{place}") for place, cell in enumerate(cells)]
     start = next((n for n, row in enumerate(rows) if all(row[:2]) and row[0][0] != "#"), 0)
     if sum(map(bool, rows[start])) != 2:
         raise UserError(
-            f"expected two columns of names, or a header with source and target, but found {listed(rows[start])}"
+            f"expected two columns of names, or a header with source and target, "
+            f"but found {listed(rows[start])}"
         )
     return start, ["first", "second"]
 

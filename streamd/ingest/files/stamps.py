@@ -46,7 +46,8 @@ class StampReader:
             if self._dated or np.isfinite(dates).all():
                 return dates
             numbers = texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        return np.fmax(dates, self._from_numbers(numbers.to_numpy(), column.name, place))
+        epochs = self._from_numbers(numbers.to_numpy(), column.name, place)
+        return np.where(np.isnan(dates), epochs, dates)
 
     def _from_numbers(self, numbers: Floats, name: str, place: Callable[[int], str]) -> Floats:
         if self._unit is None:

@@ -1,0 +1,244 @@
+"""Headers, columns and rows as people save them."""
+
+import pytest
+
+from streamd.config.limits import Limits
+from streamd.errors import UserError
+from streamd.ingest.files import read_pairs, read_topology
+from tests.files.rows import T, counts, rows, values
+
+CLEAN = f"time,load,mode\n{T},1234.5,ok\n{T + 10},-2.25,slow\n{T + 20},7,ok\n"
+EXPECTED = [
+    *[(T, "load", 1234.5), (T, "mode", "ok")],
+    *[(T + 10, "load", -2.25), (T + 10, "mode", "slow")],
+    *[(T + 20, "load", 7), (T + 20, "mode", "ok")],
+]
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+HEADER, *LINES = CLEAN.splitlines()
+
+
+def each_line(change):
+    return "".join(change(line) + "\n" for line in CLEAN.splitlines())
+
+
+SAME = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "aligned with spaces": CLEAN.replace(",", "   "),
+    "decimal commas": GERMAN,
+    "thousands points": GERMAN.replace("1234", "1.234"),
+    "thousands spaces": GERMAN.replace("1234", "1\u00a0234"),
+    "thousands commas": CLEAN.replace("1234.5", '"1,234.5"'),
+    "quoted decimal commas": CLEAN.replace("1234.5", '"1234,5"').replace("-2.25", '"-2,25"'),
+    "minus sign": CLEAN.replace("-", "−"),
+    "accountants' negative": CLEAN.replace("-2.25", "(2.25)"),
+    "trailing minus": CLEAN.replace("-2.25", "2.25-"),
+    "per cent": CLEAN.replace(",7,", ",7%,"),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "windows": CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.rstrip(),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n  \n") + ",,\n,,\n",
+    "titles": 'Load report,,\n"Plant 4, north"\n,,\n' + CLEAN,
+    "metadata that names a date": "Date;12.10.2020;x\nStation;Mill;4\n\n" + GERMAN,
+    "separator hint": "sep=;\n" + GERMAN,
+    "comments": f"# made by hand, mostly\n# {CLEAN}# the end\n",
+    "group names above": "Details,Values,\n" + CLEAN,
+    "header case and padding": CLEAN.replace(HEADER, " TIME , load ,mode "),
+    "unknown time name": "Report,,\n" + CLEAN.replace("time", "when"),
+    "header again": "\n".join([HEADER, LINES[0], HEADER, *LINES[1:]]),
+    "all quoted": each_line(lambda line: '"' + line.replace(",", '","') + '"'),
+    "quoted and spaced": each_line(lambda line: '"' + line.replace(",", '", "') + '"'),
+    "spaced": CLEAN.replace(",", ", "),
+    "trailing separator": each_line(lambda line: line + ","),
+    "trailing separator below the header": HEADER + "\n" + ",\n".join(LINES) + ",\n",
+    "time last": each_line(lambda line: ",".join([*line.split(",")[1:], line.split(",")[0]])),
+    "row numbers": "\n".join([f",{HEADER}", *(f"{n},{line}" for n, line in enumerate(LINES))]),
+    "newest first": "\n".join([HEADER, *reversed(LINES)]),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_a_file_as_people_save_it_reads_as_a_clean_one(read, name):
+    file = read(SAME[name])
+    assert (rows(file), file.rejected, file.tick_seconds) == (EXPECTED, {}, 10)
+
+
+@pytest.mark.parametrize(
+    ("text", "reason", "example"),
+    [
+        (CLEAN + "Total,1239.25,\n", "bad_time", "line 5: 'Total'"),
+        (CLEAN.replace("mode\n", "mode\n,kW,\n"), "bad_time", "line 2: ''"),
+        ("Title\n\n" + CLEAN + "\n3 rows exported\n", "malformed", "line 8: '3 rows exported'"),
+        (CLEAN + f"{T + 30},5\n", "malformed", "has 2 cells, and the header 3"),
+        (CLEAN + f"{T + 30},5,5,ok\n", "malformed", "has 4 cells, and the header 3"),
+        (CLEAN + f"{T + 30}000,5,ok\n", "bad_time", "line 5"),
+        (CLEAN + f"{T + 30},about 5,\n", "bad_value", "'about 5' is no number"),
+        (CLEAN + f"{T + 30},5 ms,\n", "bad_value", "line 5, column 'load': '5 ms'"),
+        (CLEAN + f'{T + 30},"5,5",\n', "bad_value", "line 5, column 'load': '5,5'"),
+    ],
+)
+def test_a_bad_row_is_counted_and_harms_no_other(read, text, reason, example):
+    file = read(text)
+    assert (rows(file), counts(file)) == (EXPECTED, {reason: 1})
+    assert example in next(file.batches()).rejected[reason].example
+
+
+@pytest.mark.parametrize(
+    "gap", ["", "NaN", "inf", "-Infinity", "n/a", "NA", "null", "-", "#DIV/0!"]
+)
+def test_missed_samples_are_never_zero(read, gap):
+    wide = read(f"time,a\n0,1.5\n1,{gap}\n2,2.5\n")
+    long = read(f"time,stream,value\n0,a,1.5\n1,a,{gap}\n2,a,2.5\n")
+    assert rows(wide) == rows(long) == [(0, "a", 1.5), (2, "a", 2.5)]
+    assert not wide.rejected
+
+
+def test_names_stay_text(read):
+    file = read('time,stream,value,entity\n0,007,1,1.0\n0,7,2,1\n0,"a,""b""\nc",3,01\n0,NA,4,nan\n')
+    assert rows(file) == [
+        (0, "007", 1, "1.0"),
+        (0, "7", 2, "1"),
+        (0, 'a,"b"\nc', 3, "01"),
+        (0, "NA", 4, "nan"),
+    ]
+    wide = read("time,007,7,*,^a$\n0,1,2,3,4\n\n1,,,,\n")
+    assert [row[1:] for row in rows(wide)] == [("007", 1), ("7", 2), ("*", 3), ("^a$", 4)]
+
+
+def test_names_that_look_the_same_are_the_same(read):
+    file = read("time,stream\n0,café x\n1,cafe\u0301 x\n5, café\u00a0x \n")
+    assert {row[1] for row in rows(file)} == {"café x"}
+
+
+def test_booleans_and_statuses_are_texts(read):
+    assert values(read("time,up\n0,TRUE\n1,False\n2,true\n")) == ["true", "false", "true"]
+    codes = ["200", "200", "timeout", "503", "200", "none"]
+    assert values(read("time,code\n" + "".join(f"{t},{c}\n" for t, c in enumerate(codes)))) == codes
+    assert values(read("time,peer,x\n0,192.168.100.200,1.5\n")) == ["192.168.100.200", 1.5]
+
+
+def test_a_wide_table_may_have_entities(read):
+    text = "time,host,cpu\n0,a,1\n0,b,2\n10,a,3\n10,b,4\n"
+    expected = [(0, "cpu", 1, "a"), (0, "cpu", 2, "b"), (10, "cpu", 3, "a"), (10, "cpu", 4, "b")]
+    assert rows(read(text, entity_field="Host")) == expected
+    assert rows(read(text.replace("host", "entity"))) == expected
+
+
+def test_occurrences_ends_and_states(read):
+    text = "time,stream,value,end,state\n1,a,,9,\n2,a,,,\n3,b,,,Raised\n4,b,,,resolved\n"
+    text += "5,c,1,,\n6,a,,0,\n"
+    assert values(read(text)) == [
+        ("occurrence", 9),
+        ("occurrence", None),
+        ("raised", None),
+        ("cleared", None),
+        1,
+        ("occurrence", None),
+    ]
+    file = read(text + "7,b,,,maybe\n8,a,,9 o'clock,\n", state_field="state")
+    assert counts(file) == {"bad_state": 1, "bad_time": 1}
+
+
+def test_a_state_column_of_other_words_holds_values(read):
+    assert values(read("time,stream,state\n0,pump,idle\n1,pump,active\n")) == ["idle", "active"]
+
+
+def test_usual_names_of_columns(read):
+    assert rows(read("Metric,Time Stamp,Value\ncpu,5,1\n")) == [(5, "cpu", 1)]
+    assert rows(read("time,metric,value2\n5,1,2\n")) == [(5, "metric", 1), (5, "value2", 2)]
+
+
+SAMPLES = "".join(f"{10 * t},{s},{t}.5\n" for t in range(9) for s in "ab")
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "options", "first"),
+    [
+        ('time,a\n0,5\n1,"1,234"\n', "line 3.*'1,234'.*--decimal", {"decimal": "point"}, 5),
+        ('time,a\n0,"1,234"\n', "line 2.*'1,234'.*--decimal", {"decimal": "comma"}, 1.234),
+        ("time;a\n0;1.234\n1;987\n", "line 2.*'1.234'.*--decimal", {"decimal": "comma"}, 1234),
+        (
+            "time,kpi,x\n" + SAMPLES,
+            "'kpi'.*--stream-field",
+            {"stream_field": "kpi", "value_field": "x"},
+            0.5,
+        ),
+        ("time,host,x\n" + SAMPLES, "'host'.*--entity-field", {"entity_field": ""}, "a"),
+        ("time,stream,x\n" + SAMPLES, "'x'.*--value-field", {"value_field": "x"}, 0.5),
+        ("id,start,end\n3,0,4\n", "--stream-field", {"stream_field": "id"}, ("occurrence", 4)),
+        ("a,b\n5,1\n3,2\n4,3\n", "--time-field", {"time_field": "b"}, 5),
+        ("time,a\n0,süß\n".encode("cp1252"), "--encoding", {"encoding": "cp1252"}, "süß"),
+        ("time,a\n0,süß\n".encode("utf-16"), "--encoding", {"encoding": "utf-16"}, "süß"),
+    ],
+)
+def test_an_ambiguity_names_the_option_that_settles_it(read, text, message, options, first):
+    with pytest.raises(UserError, match=message):
+        read(text)
+    assert values(read(text, **options))[0] == first
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("", {}, "no rows"),
+        ("time,a\n", {}, "no events"),
+        ("time,a\n0,\n1,\n", {}, "no events"),
+        ("time\n0\n1\n", {}, "no column of values"),
+        ("0,1\n1,2\n", {}, "no header"),
+        ("time,a,a\n0,1,2\n", {}, "2 columns are named 'a'"),
+        (CLEAN, {"entity_field": "host"}, "--entity-field.*'host'.*'time', 'load', 'mode'"),
+        ("time,a\nsoon,1\nlater,2\n3,3\n", {}, "most of it.*line 2: 'soon'"),
+        ('time,a\n0,x\n1,"y\n2,x\n3,x\n', {}, "line 3: a quote is left open"),
+        (CLEAN, {"encoding": "morse"}, "unknown encoding"),
+    ],
+)
+def test_a_file_that_cannot_be_read_says_why(read, text, options, message):
+    with pytest.raises(UserError, match=f"events.csv: .*{message}"):
+        read(text, **options)
+
+
+def test_limits(read, small_chunks, monkeypatch):
+    limits = Limits(name_length=5, record_bytes=1000)
+    file = read("time,stream,value\n0,a,x\n1,a,y\n2,toolong,x\n3,a,toolong\n", limits=limits)
+    assert (values(file), counts(file)) == (["x", "y"], {"name_too_long": 1, "bad_value": 1})
+    with pytest.raises(UserError, match="record_bytes"):
+        read("time,a\n0," + "x" * 5000, limits=limits)
+    monkeypatch.setattr("streamd.ingest.files.names.MOST_TEXTS", 50)
+    file = read("time,id,mode\n" + "".join(f"{t},r{t},m{t // 100}\n" for t in range(200)))
+    assert (counts(file), values(file)[-1]) == ({"bad_value": 150}, "m1")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b\n007,7\n7,x\n",
+        "007,7\n7,x\n",
+        "\ufeffLinks;\n\nSource ; Target\r\n007;7\r\n\r\n7;x\r\n7;x\r\n;\r\n",
+        "target,km,source\n7,5,007\nx,6,7\n",
+        "# links\n007\t7\n7\tx",
+    ],
+)
+def test_pairs(tmp_path, text):
+    (path := tmp_path / "pairs.csv").write_bytes(text.encode())
+    assert read_pairs(path) == [("007", "7"), ("7", "x")]
+
+
+def test_a_topology_has_no_direction_and_no_loops(tmp_path):
+    (path := tmp_path / "links.csv").write_text("a,b\nb,a\nc,c\nc,b\n")
+    assert read_topology(path) == [("a", "b"), ("b", "c")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b\nx,y\nz,\n", "line 3: a pair needs two"),
+        ("x,y,z\nu,v,w\n", "two columns"),
+        ("", "no rows"),
+    ],
+)
+def test_bad_pairs(tmp_path, text, message):
+    (path := tmp_path / "pairs.csv").write_text(text)
+    with pytest.raises(UserError, match=message):
+        read_pairs(path)
