@@ -67,21 +67,17 @@ class CellReader:
         self._mark: str | None = layout.decimal
 
     def read(self, column: pl.Series, separator: str, place: Callable[[int], str]) -> Cells:
-        if column.dtype.is_numeric():
-            value = column.cast(pl.Float64).to_numpy()
-            return Cells(
-                column.is_null().to_numpy() * np.uint8(Cell.EMPTY),
-                value,
-                pl.Series([], dtype=pl.String),
-            )
-        self._mark = self._mark or _find_mark(column, separator, place)
-        numbers = column.cast(pl.Float64, strict=False)
-        odd = numbers.is_null() & column.is_not_null()
-        if self._mark == "comma":
-            odd |= column.str.contains(".", literal=True).fill_null(False)
         kind = column.is_null().to_numpy() * np.uint8(Cell.EMPTY)
+        numbers = column
+        if not column.dtype.is_numeric():
+            self._mark = self._mark or _find_mark(column, separator, place)
+            if self._mark == "comma":
+                numbers = column.str.replace_many([",", "."], [".", ","])
+        numbers = numbers.cast(pl.Float64, strict=False)
         value = numbers.to_numpy(writable=True)
-        rows = odd.arg_true().to_numpy()
+        if numbers.null_count() == column.null_count():
+            return Cells(kind, value, pl.Series(dtype=pl.String))
+        rows = np.flatnonzero(numbers.is_null().to_numpy() & (kind != Cell.EMPTY))
         codes, distinct = encode(column.gather(rows))
         rest = self._read_distinct(trimmed(distinct))
         kind[rows], value[rows] = rest.kind[codes], rest.value[codes]

@@ -186,7 +186,7 @@ def _are_decoration(frame: pl.DataFrame, columns: Columns) -> Bools:
 def _stacked(chunk: Chunk, names: list[str]) -> tuple[pl.Series, Callable[[int], str]]:
     """Columns end to end, and a function that says where each cell came from."""
     frame = chunk.frame
-    columns = [frame[name] for name in names]
+    columns = map(frame.get_column, names)
     cells = pl.concat([c.cast(pl.Float64) if c.dtype.is_numeric() else as_text(c) for c in columns])
 
     def place(cell: int) -> str:

@@ -5,7 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,7 @@ import polars as pl
 from streamd.errors import UserError
 from streamd.ingest.files.chunk import Chunk, quoted
 
-HEAD_ROWS = 200
+_HEAD_CHARS = 2**15
 _SEPARATORS = "\t;|,"
 
 Row = list[str]
@@ -72,17 +72,13 @@ def _rows(text: str, separator: str, line: int = 1) -> Iterator[tuple[int, int, 
         raise UserError(f"line {start}: {error}; is a quote left open?") from None
 
 
-def _head(text: str, separator: str) -> list[tuple[int, int, Row]]:
-    return list(islice(_rows(text, separator), HEAD_ROWS))
-
-
 def _find_table(text: str, find_header: HeaderFinder) -> tuple[_Table, int]:
     """The table, and the number of lines before its data."""
-    lines = text.split("\n", 2 * HEAD_ROWS)[: 2 * HEAD_ROWS]
-    separator = max(_SEPARATORS, key=lambda mark: _usual_width(lines, mark)[0])
-    if not _usual_width(lines, separator)[0]:
-        separator = " "
-    head = _head("\n".join(lines), separator)
+    count = min(max(text.count("\n", 0, _HEAD_CHARS), 30), 400)
+    lines = text.split("\n", count)[:count]
+    agreement = {mark: _agreement(lines, mark) for mark in _SEPARATORS}
+    separator = max(agreement, key=agreement.__getitem__) if any(agreement.values()) else " "
+    head = list(_rows("\n".join(lines), separator))
     if not head:
         raise UserError("it holds no rows")
     # A separator may trail the header alone, or the data alone.
@@ -93,13 +89,13 @@ def _find_table(text: str, find_header: HeaderFinder) -> tuple[_Table, int]:
     return _Table(separator, _column_names(names)), full[before - 1][1] if before else 0
 
 
-def _usual_width(lines: Sequence[str], separator: str) -> tuple[int, int]:
-    """How many of these lines agree on a number of cells above one, and that number."""
+def _agreement(lines: Sequence[str], separator: str) -> int:
+    """How many of these lines agree on a number of cells above one."""
     try:
         widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator) if row[1:])
     except csv.Error:
-        return 0, 0
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+        return 0
+    return max(widths.values(), default=0)
 
 
 def _column_names(header: Row) -> Row:

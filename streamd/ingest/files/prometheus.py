@@ -11,6 +11,11 @@ from streamd.ingest.files.chunk import CHUNK_CELLS, Chunk, quoted
 from streamd.ingest.layout import Layout
 
 
+class _Sample(msgspec.Struct, array_like=True, gc=False):
+    time: float
+    value: str
+
+
 class _Series(msgspec.Struct):
     metric: dict[str, str]
     values: msgspec.Raw = msgspec.Raw(b"[]")
@@ -50,9 +55,11 @@ def _chunks(matrix: list[_Series], layout: Layout) -> Iterator[Chunk]:
     _check_labels(matrix, layout)
     frames, numbers, malformed, rows = [], [], [], 0
     for number, series in enumerate(matrix, 1):
-        samples = msgspec.json.decode(series.values, type=list[tuple[float, str]])
+        samples = msgspec.json.decode(series.values, type=list[_Sample])
         schema = pl.Schema({"time": pl.Float64, "value": pl.String})
-        frame = pl.DataFrame(list(zip(*samples, strict=True)) or None, schema, orient="col")
+        frame = pl.DataFrame(
+            [[s.time for s in samples], [s.value for s in samples]], schema, orient="col"
+        )
         frames.append(frame.with_columns(**_names(series.metric, layout)))
         numbers.append(np.full(frame.height, number))
         malformed += [f"series {number}: a native histogram is no number"] * len(series.histograms)
