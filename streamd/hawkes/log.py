@@ -1,12 +1,14 @@
 """A log of alarms as plain arrays, checked once."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamd.arrays import Floats, Ids, Ints
+from streamd.arrays import Bools, Floats, Ids, Ints
 from streamd.errors import UserError
 from streamd.symbols.evidence import Evidence
 
@@ -97,6 +99,38 @@ class AlarmLog:
         """How long the feed was watched."""
         return float(np.diff(self.spans).sum())
 
+    def take(self, rows: Bools) -> "AlarmLog":
+        """These alarms alone, with the same names, spans and links."""
+        return replace(
+            self,
+            time=self.time[rows],
+            stream=self.stream[rows],
+            entity=self.entity[rows],
+            end=self.end[rows],
+        )
+
+    def only(self, names: Collection[str]) -> "AlarmLog":
+        """These streams alone, numbered afresh."""
+        kept = np.array([name in names for name in self.names], bool)
+        log = self.take(kept[self.stream])
+        stream = (np.cumsum(kept, dtype=np.int32) - 1)[log.stream]
+        return replace(log, stream=stream, names=tuple(compress(self.names, kept)))
+
+    def number(self, name: str) -> int:
+        """The position of a stream in `names`."""
+        if name not in self._numbers:
+            raise UserError(f"there is no alarm stream named {name!r}")
+        return self._numbers[name]
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.names)}
+
+    def covers(self, times: Floats) -> Bools:
+        """Whether the feed was watched at each of these times."""
+        begun = np.searchsorted(self.spans[:, 0], times, side="right")
+        return begun > np.searchsorted(self.spans[:, 1], times)
+
     def watched(self, times: Floats) -> Floats:
         """How many seconds had been watched by each of these times."""
         if not len(self.spans):
@@ -109,6 +143,7 @@ class Neighbours:
     """Who is linked to whom. A link counts once, in both directions, and never as a loop."""
 
     def __init__(self, links: Ids, entities: int) -> None:
+        self.links = links
         both = np.concatenate([links, links[:, ::-1]]).astype(np.int64)
         both = both[both[:, 0] != both[:, 1]]
         owner, self._others = np.divmod(np.unique(both[:, 0] * entities + both[:, 1]), entities)

@@ -1,0 +1,93 @@
+"""Read rates and links, with their credible intervals, off a target's fitted terms."""
+
+import numpy as np
+from scipy.special import gammaincinv
+
+from streamd.arrays import Floats
+from streamd.hawkes.index import LINKED
+from streamd.hawkes.model import BaseRates, Excitation, Intensity
+from streamd.hawkes.regression import Regression
+from streamd.hawkes.solver import Mixture
+
+JEFFREYS = 0.5
+"""The shape of the Gamma prior on a rate."""
+
+
+def intensity(regression: Regression, fit: Mixture) -> Intensity:
+    names = regression.design.log.names
+    kernels = {
+        names[s]: _children_per_count(regression, s) * _by_side(regression, fit, s)
+        for s in (regression.target, *regression.sources(fit))
+    }
+    return Intensity(_base_rates(regression, fit), {s: k for s, k in kernels.items() if k.any()})
+
+
+def excitation(regression: Regression, fit: Mixture, source: int, p_value: float) -> Excitation:
+    design, owned = regression.design, fit.owner == source
+    log, alarms = design.log, max(int(design.sizes[source]), 1)
+    degree = design.index.neighbours.degree[log.entity[design.index.of(source).rows]].sum() / alarms
+    weights = _children_per_count(regression, source)
+    weights[LINKED:] *= degree
+    children = weights * _by_side(regression, fit, source)
+    triggered = float(children.sum())
+    spread = np.zeros(len(owned))
+    spread[owned] = weights.ravel()
+    rest = fit.minus(owned).fitted()
+    lost = max(fit.log_likelihood - rest.log_likelihood, 0.0)
+    return Excitation(
+        source=log.names[source],
+        target=log.names[regression.target],
+        triggered=triggered,
+        interval=_credible_interval(triggered, fit.variance(spread), alarms),
+        delay_seconds=_median_delay(design.edges, children.sum(axis=0), design.resolution),
+        neighbour_share=float(children[LINKED:].sum() / triggered) if triggered else 0.0,
+        explained=float(fit.counts[owned].sum() / regression.size),
+        bits=float(lost * regression.thinning / np.log(2)),
+        p_value=p_value,
+        restricted=intensity(regression, rest),
+    )
+
+
+def _by_side(regression: Regression, fit: Mixture, stream: int) -> Floats:
+    return fit.counts[fit.owner == stream].reshape(regression.design.index.sides, -1)
+
+
+def _children_per_count(regression: Regression, stream: int) -> Floats:
+    """What one event in each term of a kernel adds to the children of one alarm."""
+    design = regression.design
+    exposure = design.before.exposure[stream].reshape(design.index.sides, -1)
+    widths: Floats = regression.thinning * np.diff(design.edges)
+    return np.asarray(widths / np.where(exposure > 0, exposure, np.inf))
+
+
+def _base_rates(regression: Regression, fit: Mixture) -> BaseRates:
+    """Posterior means under a Gamma prior whose spread is that seen among the entities."""
+    log, unparented = regression.design.log, fit.owner < 0
+    share = (fit.counts * unparented) @ fit.terms / fit.rate
+    entities, place = np.unique(log.entity[regression.events.rows], return_inverse=True)
+    counts, everywhere = np.bincount(place, share), len(log.entities)
+    mean = (counts.sum() + JEFFREYS) / everywhere
+    excess = counts @ counts / everywhere - mean**2 - mean
+    shape = mean**2 / max(excess, 1e-3 * mean**2)
+    scale = regression.thinning / (log.seconds * (1 + shape / mean))
+    return BaseRates(entities.astype(np.int64), (counts + shape) * scale, float(shape * scale))
+
+
+def _credible_interval(mean: float, variance: float, alarms: int) -> tuple[float, float]:
+    """The central 95% of a Gamma posterior.
+
+    Where parents are certain this is the conjugate posterior. Doubt about them widens it, as if
+    there were fewer source alarms.
+    """
+    exposure = mean / variance if variance > 0 else alarms
+    low, high = gammaincinv(mean * exposure + JEFFREYS, [0.025, 0.975]) / exposure
+    return min(float(low), mean), float(high)
+
+
+def _median_delay(edges: Floats, children: Floats, step_seconds: float) -> float:
+    """The median, as a possible difference of time stamps. The shortest bin if there is none."""
+    total = np.concatenate([[0.0], np.cumsum(children)])
+    if not total[-1]:
+        return float(edges[1])
+    median = np.interp(total[-1] / 2, total, edges)
+    return round(float(np.ceil(median / step_seconds - 1e-6) * step_seconds), 6)

@@ -1,0 +1,47 @@
+"""Alarms that share an entity and a time stamp, where time gives no direction."""
+
+import math
+
+import numpy as np
+
+from streamd.hawkes.regression import BACKGROUND, SHORTLIST, Regression, p_value, slow
+from streamd.hawkes.solver import Mixture
+
+MIN_TIES = 3
+MIN_SHARE = 0.01
+
+
+def companions(regression: Regression, fit: Mixture, level: float) -> dict[int, float]:
+    """The streams that tie with the target more often than its fitted rate explains, with bits.
+
+    Each is tested given the others, and given its own alarms a few stamps to either side.
+    """
+    design, index, keys = regression.design, regression.design.index, regression.events.keys
+    together = index.of(index.any)
+    first, last = (np.searchsorted(together.keys, keys, side) for side in ("left", "right"))
+    marks = np.bincount(first, minlength=len(together.keys) + 1)
+    marks -= np.bincount(last, minlength=len(marks))
+    ties = np.bincount(design.log.stream[together.rows[marks.cumsum()[:-1] > 0]], None, index.any)
+    ties[regression.target] = 0
+    least = max(MIN_TIES, MIN_SHARE * regression.size)
+    shortlist = [
+        s for s in np.argsort(-ties, kind="stable")[:SHORTLIST].tolist() if ties[s] >= least
+    ]
+    if not shortlist:
+        return {}
+    blocks = {}
+    for stream in shortlist:
+        for owner, stamps in ((stream, 0), (slow(stream), 4)):
+            reach = round(stamps * design.resolution / index.unit)
+            counts = index.counts(stream, keys, np.array([-reach - 1, reach]))[:1]
+            blocks[owner] = counts / (design.sizes[stream] * (2 * stamps + 1) * design.resolution)
+    joint = Mixture.of(fit.rate[None] / regression.size, BACKGROUND).plus(blocks).fitted()
+    found = {}
+    for stream in reversed(shortlist):
+        rest = joint.minus(joint.owner == stream).fitted()
+        if p_value(rest, blocks[stream]) > level:
+            joint = rest
+        else:
+            nats = joint.log_likelihood - rest.log_likelihood
+            found[stream] = nats * regression.thinning / math.log(2)
+    return found

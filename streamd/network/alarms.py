@@ -1,0 +1,104 @@
+"""Direct links between alarm streams, from a Hawkes process pooled over entities."""
+
+import math
+from functools import partial
+
+from streamd.hawkes.design import Design
+from streamd.hawkes.fitting import fit
+from streamd.hawkes.log import AlarmLog
+from streamd.hawkes.model import Excitation, HawkesModel
+from streamd.hawkes.regression import KEEP_LEVEL, Regression
+from streamd.network.findings import Coupling, Findings, Link, Reason, Rules, Triggering, Verdict
+from streamd.symbols.evidence import Evidence
+
+FEW_ALARMS = 5
+MOST_PARENTS = 10
+"""With at most this many edges a stream on average, error control accepts no larger p-value."""
+
+
+def find_alarm_links(evidence: Evidence, rules: Rules) -> tuple[Findings, HawkesModel | None]:
+    """Links between usable occurrence streams, and their model if any alarm was watched."""
+    log = AlarmLog.from_evidence(evidence)
+    required = {pair for pair in rules.required if {*log.names} >= {*pair} and pair[0] != pair[1]}
+    wanted = {name for pair in required for name in pair}
+    log = log.only({name for name in log.names if evidence.streams[name].usable} | wanted)
+    if not (len(log) and log.seconds):
+        unseen = [_unseen(pair, evidence.tick_seconds) for pair in sorted(required)]
+        return Findings(unseen, lambda source, target: Verdict(Reason.TOO_LITTLE_DATA)), None
+    names = set(log.names)
+    model = fit(
+        log,
+        tick_seconds=evidence.tick_seconds,
+        max_delay_seconds=rules.max_delay_seconds,
+        level=rules.false_discovery_rate * min(1.0, MOST_PARENTS / math.sqrt(max(rules.pairs, 1))),
+        forbidden={pair for pair in rules.forbidden - required if names >= {*pair}},
+        required=required,
+    )
+    ticks = log.seconds / evidence.tick_seconds
+    links = [
+        _link(found, ticks)
+        for pair, found in model.excitations.items()
+        if pair in required or _large_enough(found, rules)
+    ]
+    links += [_unseen(p, evidence.tick_seconds) for p in sorted(required) if not model.has(*p)]
+    couplings = [Coupling(pair, bits / ticks) for pair, bits in sorted(model.ties.items())]
+    explain = partial(_explain, log, evidence.tick_seconds, model, rules)
+    return Findings(links, explain, couplings), model
+
+
+def _large_enough(found: Excitation, rules: Rules) -> bool:
+    """A frequent source may seldom trigger a rare target, and still be all that triggers it."""
+    return max(found.triggered, found.explained) >= rules.min_triggered
+
+
+def _link(found: Excitation, ticks: float) -> Link:
+    delay = found.delay_seconds
+    triggering = Triggering(found.triggered, found.interval, delay, found.neighbour_share)
+    return Link(found.source, found.target, delay, found.bits / ticks, found.p_value, triggering)
+
+
+def _unseen(pair: tuple[str, str], tick_seconds: float) -> Link:
+    """A required link whose target has no watched alarm."""
+    return Link(*pair, tick_seconds, 0.0, 1.0)
+
+
+def _explain(
+    log: AlarmLog, tick_seconds: float, model: HawkesModel, rules: Rules, source: str, target: str
+) -> Verdict:
+    if (source, target) in rules.forbidden:
+        return Verdict(Reason.FORBIDDEN)
+    if found := model.excitations.get((source, target)):
+        reason = Reason.NOT_ENOUGH_EVIDENCE if _large_enough(found, rules) else Reason.TOO_SMALL
+        return Verdict(reason, (), found.p_value, found.bits * tick_seconds / log.seconds)
+    if target not in model.intensities or source not in log.names:
+        return Verdict(Reason.TOO_LITTLE_DATA)
+    design = Design(log, tick_seconds, rules.max_delay_seconds)
+    regression = Regression(design, log.number(target))
+    if min(regression.size, design.sizes[log.number(source)]) < FEW_ALARMS:
+        return Verdict(Reason.TOO_LITTLE_DATA)
+    parents = [name for name in model.intensities[target].kernels if name not in (source, target)]
+    return _first_failure(regression, source, target, parents, rules)
+
+
+def _first_failure(
+    regression: Regression, source: str, target: str, parents: list[str], rules: Rules
+) -> Verdict:
+    """Condition on more and more, and name the step at which the source stops telling."""
+    number = regression.design.log.number
+    background = regression.background()
+
+    def test(given: list[str]) -> tuple[float, float]:
+        fitted = regression.with_sources(background, map(number, [*given, source]))
+        result = regression.test(fitted, number(source))
+        return result.plain, result.p_value
+
+    for reason, given in ((Reason.UNRELATED, []), (Reason.OWN_PAST, [target])):
+        if (plain := test(given)[0]) > KEEP_LEVEL:
+            return Verdict(reason, p_value=plain)
+    plain, p_value = test([target, *parents])
+    if plain > KEEP_LEVEL:
+        alone = [name for name in parents if test([target, name])[0] > KEEP_LEVEL]
+        return Verdict(Reason.OTHER_STREAMS, tuple(alone or parents), plain)
+    # What is left is a weak sign, one that episodes explain, or an echo of the opposite link.
+    echo = p_value <= rules.false_discovery_rate / max(rules.pairs, 1)
+    return Verdict(Reason.TOO_SMALL if echo else Reason.NOT_ENOUGH_EVIDENCE, p_value=p_value)

@@ -1,0 +1,112 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from streamd.errors import UserError
+from streamd.hawkes.fitting import fit
+from streamd.hawkes.influence import alarm_influence, fit_pair
+from streamd.hawkes.log import AlarmLog
+from streamd.hawkes.model import HawkesModel, Intensity
+from streamd.hawkes.simulation import Trigger
+from streamd.symbols.build import build_evidence, recent_evidence
+from streamd.symbols.survey import Reading
+from streamd.timeline.window import Window
+from tests.hawkes.logs import events_of, evidence, fleet, linked_names
+
+PAIR = ("a", "b")
+TRIGGERS = [Trigger(0, 1, 0.5, 20.0, across=0.2), Trigger(1, 1, 0.2, 5.0), Trigger(2, 1, 0.3, 60.0)]
+
+
+@pytest.fixture(scope="module")
+def log() -> AlarmLog:
+    drawn = fleet(TRIGGERS, devices=5, ring=True).log
+    return replace(drawn, time=np.floor(drawn.time))
+
+
+@pytest.fixture(scope="module")
+def model(log: AlarmLog) -> HawkesModel:
+    return fit(AlarmLog.from_evidence(evidence(log)))
+
+
+def rates(model: HawkesModel, of: Intensity, log: AlarmLog, times: np.ndarray) -> np.ndarray:
+    """The rate on each device at each time, summed alarm by alarm."""
+    rate = np.tile(of.base.at(np.arange(5))[:, None], len(times))
+    for time, stream, device in zip(log.time, log.stream, log.entity, strict=True):
+        if log.names[stream] in of.kernels and -1 < times[-1] - time < len(times) + 2048:
+            heights = np.pad(of.kernels[log.names[stream]] / np.diff(model.edges), ((0, 0), (1, 1)))
+            bins = np.searchsorted(model.edges, times - time)
+            rate[device] += heights[0, bins]
+            rate[[(device - 1) % 5, (device + 1) % 5]] += heights[1, bins]
+    return rate
+
+
+def test_influence_equals_a_sum_second_by_second(log: AlarmLog, model: HawkesModel) -> None:
+    since, until = 100_000, 120_000
+    seconds = np.arange(since, until + 1.0)
+    full = rates(model, model.intensities["b"], log, seconds)
+    rest = rates(model, model.excitations[PAIR].restricted, log, seconds)
+    bits = (full * np.log(full / rest) - full + rest).sum(axis=0)[1:] / np.log(2)
+    inside = (log.stream == 1) & (log.time >= since) & (log.time < until)
+    device, second = np.unique([log.entity[inside], log.time[inside] - since], axis=1).astype(int)
+    nats = np.log(full / rest)[device, second].sum() - (full - rest)[:, 1:].sum()
+
+    found = alarm_influence(model, evidence(log), [PAIR], since, until, seconds)[PAIR]
+
+    assert found.series == pytest.approx(bits, rel=1e-6, abs=1e-9)
+    assert (found.bits, found.latest) == pytest.approx((bits.sum(), bits[-1]))
+    assert (found.log_ratio, found.events) == pytest.approx((nats / np.log(2), len(device)))
+
+
+def test_periods_add_up_on_recent_evidence_with_new_devices(
+    log: AlarmLog, model: HawkesModel
+) -> None:
+    renamed = replace(log, entities=("0", "1", "2", "3", "!new"))
+    window = Window.of(events_of(renamed), 1.0)
+    whole = build_evidence(window, Reading(links=linked_names(renamed)))
+    cuts = [200_000.0, 200_001.0, *log.time[log.time > 200_001][:40:3], 230_000.0]
+    parts = []
+    for since, until in zip(cuts, cuts[1:], strict=False):
+        recent = recent_evidence(window.between(0, until), whole, since - model.reach_seconds)
+        parts.append(alarm_influence(model, recent, [PAIR], since, until)[PAIR])
+
+    total = alarm_influence(model, whole, [PAIR], cuts[0], cuts[-1], cuts)[PAIR]
+
+    assert [part.bits for part in parts] == pytest.approx(total.series)
+    assert sum(part.log_ratio for part in parts) == pytest.approx(total.log_ratio)
+    assert sum(part.events for part in parts) == total.events
+
+
+def test_the_log_ratio_turns_negative_when_the_link_is_gone(model: HawkesModel) -> None:
+    kept, gone = (
+        alarm_influence(model, evidence(drawn.log), [PAIR], 0, 5e5)[PAIR]
+        for drawn in (fleet(t, seed=1, devices=5, ring=True) for t in (TRIGGERS, TRIGGERS[1:]))
+    )
+    assert kept.log_ratio == pytest.approx(kept.bits, rel=0.25)
+    assert kept.bits == pytest.approx(model.excitations[PAIR].bits, rel=0.25)
+    assert gone.log_ratio < -100
+
+
+def test_unwatched_time_has_no_influence(log: AlarmLog, model: HawkesModel) -> None:
+    seen = evidence(log)
+    spans = np.array([[0, 1e5], [2e5, 5e5]])
+    paused = replace(seen, occurrences=replace(seen.occurrences, spans=spans))
+    found = alarm_influence(model, paused, [PAIR, ("b", "a")], 1e5 + 1, 2e5)
+    assert list(found) == [PAIR]
+    assert (found[PAIR].bits, found[PAIR].log_ratio, found[PAIR].events) == (0, 0, 0)
+
+
+def test_a_watched_relay_has_no_influence_given_its_cause() -> None:
+    seen = evidence(fleet([Trigger(0, 1, 0.9, (1, 3)), Trigger(0, 2, 0.9, (20, 30))]).log)
+    alone, given = (
+        alarm_influence(fit_pair(seen, "b", "c", side), seen, [("b", "c")], 0, 5e5)["b", "c"].bits
+        for side in ([], ["a"])
+    )
+    assert alone > 500
+    assert given < 10
+
+
+@pytest.mark.parametrize(("source", "message"), [("z", "no alarm stream named 'z'"), ("b", "both")])
+def test_a_wrong_pair_is_refused(log: AlarmLog, source: str, message: str) -> None:
+    with pytest.raises(UserError, match=message):
+        fit_pair(evidence(log), source, "b")
