@@ -30,7 +30,8 @@ def _check_url(url: str) -> str:
     # Neither the URL nor the parser's complaint is repeated: they may hold a password.
     try:
         parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+        has_address = parts.hostname and parts.port != 0
+        if parts.scheme in ("http", "https") and has_address and url.isprintable():
             return url
     except ValueError:
         pass

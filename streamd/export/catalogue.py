@@ -55,6 +55,7 @@ REFRESHES = _define("refreshes_total", "Inferences of the network.")
 REFRESH_AGE = _define("refresh_age_seconds", "Time since the last inference ended.")
 REFRESH_DURATION = _define("refresh_duration_seconds", "How long the last inference took.")
 
+INFO = _define("info", "1, with the address of the page for links.", "version", "page")
 NETWORKS = _define("networks", "Networks that this process serves.")
 HEALTHY = _define("healthy", "1 while /healthz passes.")
 READY = _define("ready", "1 while /readyz passes.")

@@ -6,7 +6,8 @@ Each scrape is made afresh from one immutable board, so an edge that is gone lea
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import chain, zip_longest
+from importlib.metadata import version
+from itertools import zip_longest
 from typing import NamedTuple
 
 import prometheus_client
@@ -38,8 +39,10 @@ class BoardCollector(Collector):
         self,
         settings: MetricsSettings,
         board: Callable[[], Board],
+        page_url: str,
         clock: Callable[[], float] = time.time,
     ) -> None:
+        self._info = Series(m.INFO, 1, (version("streamd"), page_url))
         self._limit = settings.max_series
         self._board = board
         self._clock = clock
@@ -70,13 +73,13 @@ class BoardCollector(Collector):
                 exported = wanted
                 yield from ((name, series) for series in bundle)
         cap = Series(m.SERIES_LIMIT, self._limit), Series(m.SERIES_OMITTED, wanted - exported)
-        yield from (("", series) for series in chain(_process_health(board, now), cap))
+        yield from (("", series) for series in (self._info, *_process_health(board, now), *cap))
 
 
-def registry_of(settings: MetricsSettings, board: Callable[[], Board]) -> CollectorRegistry:
+def registry_of(collector: BoardCollector) -> CollectorRegistry:
     """streamd's metrics, and the usual ones of the process."""
     registry = CollectorRegistry()
-    registry.register(BoardCollector(settings, board))
+    registry.register(collector)
     prometheus_client.ProcessCollector(registry=registry)
     return registry
 
@@ -157,6 +160,7 @@ def _process_health(board: Board, now: float) -> Iterator[Series]:
     yield from (Series(m.BLIND, 1, (alert.source,)) for alert in board.blind)
     yield from (Series(m.CONSUMER_LAG, lag, (name,)) for name, lag in board.lag.items())
     yield from (Series(m.INCIDENTS, count, (kind,)) for kind, count in board.incidents.items())
+    yield from (Series(m.NOTIFICATIONS, count, key) for key, count in board.deliveries.items())
 
 
 def _age(moment: float | None, now: float) -> float | None:

@@ -9,17 +9,16 @@ from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import PlainTextResponse, Response
 from prometheus_client import generate_latest
 
-from streamd.config.export import MetricsSettings
 from streamd.errors import UserError
 from streamd.export import api
-from streamd.export.metrics import CONTENT_TYPE, registry_of
+from streamd.export.metrics import CONTENT_TYPE, BoardCollector, registry_of
 from streamd.export.text import encodable
 from streamd.snapshot import Board
 
 Forget = Callable[[str, str | None, float | None, float | None], None]
 
 
-def build_app(metrics: MetricsSettings, board: Callable[[], Board], forget: Forget) -> FastAPI:
+def build_app(metrics: BoardCollector, board: Callable[[], Board], forget: Forget) -> FastAPI:
     """Probes answer on the event loop and scrapes have their own threads, so neither waits
     behind a slow API request."""
     app = FastAPI(
@@ -36,7 +35,7 @@ def build_app(metrics: MetricsSettings, board: Callable[[], Board], forget: Forg
     app.state.analyses = CapacityLimiter(1)
     app.add_middleware(GZipMiddleware, compresslevel=1)
     app.include_router(api.router)
-    registry = registry_of(metrics, board)
+    registry = registry_of(metrics)
     scrapes = CapacityLimiter(2)
 
     @app.exception_handler(UserError)

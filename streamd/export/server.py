@@ -12,6 +12,7 @@ import uvicorn
 from streamd.config.export import HttpSettings, MetricsSettings, split_address
 from streamd.errors import UserError
 from streamd.export.access import Access, Guard
+from streamd.export.metrics import BoardCollector
 from streamd.export.routes import Forget, build_app
 from streamd.snapshot import Board
 
@@ -33,7 +34,9 @@ class HttpServer:
         forget: Forget,
     ) -> None:
         self._settings = settings
-        self._app = build_app(metrics, board, forget)
+        self._metrics = metrics
+        self._board = board
+        self._forget = forget
         self._running: tuple[uvicorn.Server, threading.Thread] | None = None
         self.url = ""
         """Where this machine reaches the server, once it has started."""
@@ -52,8 +55,9 @@ class HttpServer:
             log.warning("Only /metrics and probes are served: set http.token_file or http.open.")
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.url = f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+        collector = BoardCollector(self._metrics, self._board, self.page_url)
         config = uvicorn.Config(
-            Guard(self._app, access),
+            Guard(build_app(collector, self._board, self._forget), access),
             ssl_context_factory=(lambda *_: tls) if tls else None,
             lifespan="off",
             ws="none",
@@ -72,7 +76,7 @@ class HttpServer:
     @property
     def page_url(self) -> str:
         """Where people reach the page."""
-        return self._settings.public_url or self.url
+        return (self._settings.public_url or self.url).rstrip("/")
 
     @property
     def alive(self) -> bool:
