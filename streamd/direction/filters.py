@@ -83,12 +83,35 @@ def _standardised(values: Floats) -> Floats:
 
 
 def _conditional_spread(x: Floats, y: Floats) -> float:
-    column = _grid_cells(x)
-    rows = np.bincount(column, minlength=GRID)
-    scatter = _grid_cells(y - _means(column, y)[column])
-    table = np.bincount(column * GRID + scatter, minlength=GRID**2).reshape(GRID, GRID)
+    column = _levels(x)
+    if column is None:
+        core = x[np.abs(x) < GRID_REACH / 2]
+        column = _grid_cells((x - core.mean()) / (core.std() or 1))
+    level = _levels(y)
+    if level is None:
+        table = _cross_table(column, _grid_cells(y - _means(column, y)[column]))
+    else:
+        table = _lined_up(_cross_table(column, level)[:, : level.max() + 1])
+    rows = table.sum(axis=1)
     full = rows >= min(MIN_ROWS_A_CELL, rows.max())
     return float(np.sqrt((table[full] / rows[full, None]).var(axis=0).mean()))
+
+
+def _levels(values: Floats) -> Ints | None:
+    """Each value's rank among the distinct ones, if those are too few to need a grid."""
+    distinct = np.unique(values)
+    return np.searchsorted(distinct, values) if len(distinct) <= GRID else None
+
+
+def _cross_table(first: Ints, second: Ints) -> Ints:
+    return np.bincount(first * GRID + second, minlength=GRID**2).reshape(GRID, GRID)
+
+
+def _lined_up(table: Ints) -> Ints:
+    """Each row shifted to where it overlaps most with the sum of all rows."""
+    overall, room = table.sum(axis=0), 2 * (table.shape[1] - 1)
+    shifts = [int(np.correlate(overall, row, "full").argmax()) for row in table]
+    return np.array([np.pad(row, (by, room - by)) for row, by in zip(table, shifts, strict=True)])
 
 
 def _grid_cells(standardised: Floats) -> Ints:
