@@ -7,13 +7,15 @@ from typing import Any
 from streamd.diagnose.report import Alert, Report
 from streamd.events import Rejection
 from streamd.network.result import Network
+from streamd.timeline.intake import Tally
 
 
 @dataclass(frozen=True)
 class Snapshot:
     """One network. Times that end in `_at` are on the wall clock; `watermark` is event time.
 
-    Until the first refresh, `network` is empty and `refreshed_at` is None.
+    Until the first refresh, `network` is empty and `refreshed_at` is None. `accepted` and
+    `rejected` are current. `tally` has the counts at the last refresh, if they were other ones.
     """
 
     network: Network
@@ -25,13 +27,15 @@ class Snapshot:
     refreshed_at: float | None = None
     refresh_seconds: float = 0.0
     refreshes: int = 0
+    tally: Tally | None = None
 
     def document(self) -> dict[str, Any]:
         """What `analyze --json` prints and `/api/v1/network` serves."""
         document = self.network.document()
+        tally = self.tally or self
         document["graph"]["events"] = {
-            "accepted": self.accepted,
-            "rejected": {reason: case.count for reason, case in sorted(self.rejected.items())},
+            "accepted": tally.accepted,
+            "rejected": {reason: case.count for reason, case in sorted(tally.rejected.items())},
         }
         return document
 

@@ -7,10 +7,13 @@ from streamd.config.base import PositiveSeconds, Section
 
 class Limits(Section):
     memory: ByteSize = Field(
-        ByteSize(2 * 2**30), ge=2**29, description="Memory budget. The window shrinks to fit it."
+        ByteSize(2 * 2**30),
+        ge=2**29,
+        description="Memory budget of a network. The window shrinks to fit it.",
     )
     streams: int = Field(2000, ge=1, description="Most active streams in a network.")
     entities: int = Field(100_000, ge=1, description="Most active entities in a network.")
+    networks: int = Field(1000, ge=1, description="Most networks in a partition.")
     retire_after: PositiveSeconds = Field(
         3600.0,
         description="Silence, in event time, after which a stream or an entity no longer counts "

@@ -8,7 +8,7 @@ from typing import Any, get_args
 import yaml
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import ErrorDetails
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from streamd.config.base import PositiveSeconds, Seconds, Section
 from streamd.config.export import HttpSettings, MetricsSettings, NotifySettings
@@ -16,6 +16,7 @@ from streamd.config.inference import Maintenance, NetworkSettings, WindowSetting
 from streamd.config.influence import AlertSettings, InfluenceSettings
 from streamd.config.kafka import KafkaSettings
 from streamd.config.limits import Limits
+from streamd.config.scale import ScaleSettings
 from streamd.errors import UserError
 from streamd.events import Kind
 
@@ -48,6 +49,7 @@ class Settings(Section):
     notify: NotifySettings = Field(default_factory=NotifySettings)
     http: HttpSettings = Field(default_factory=HttpSettings)
     metrics: MetricsSettings = Field(default_factory=MetricsSettings)
+    scale: ScaleSettings = Field(default_factory=ScaleSettings)
     limits: Limits = Field(default_factory=Limits)
 
     @property
@@ -58,16 +60,7 @@ class Settings(Section):
 class _WithEnvironment(
     Settings, BaseSettings, env_prefix="STREAMD_", env_nested_delimiter="__", env_ignore_empty=True
 ):
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        *_: PydanticBaseSettingsSource,
-        **__: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return env_settings, init_settings
+    """Tells pydantic-settings which variables to read."""
 
 
 class _StrictLoader(yaml.SafeLoader):
@@ -87,16 +80,28 @@ class _StrictLoader(yaml.SafeLoader):
         return {str(key): value for key, value in mapping.items() if value is not None}
 
 
-def load_settings(path: Path | None = None) -> Settings:
-    """The file's settings, overridden by `STREAMD_` variables. Raises `UserError`."""
+def load_settings(path: Path | None = None, flags: Mapping[str, Any] | None = None) -> Settings:
+    """The file's settings, overridden by `STREAMD_` variables and those by a command's `flags`.
+
+    Raises `UserError`.
+    """
     values = _read(path) if path else {}
     try:
-        return _WithEnvironment(**values)
+        from_environment = EnvSettingsSource(_WithEnvironment)()
+        return Settings.model_validate(_merged(_merged(values, from_environment), flags or {}))
     except ValidationError as error:
         problems = "\n".join(f"  {_problem(details)}" for details in error.errors())
         raise UserError(f"Bad settings{f' in {path}' if path else ''}:\n{problems}") from None
     except SettingsError as error:
         raise UserError(f"A STREAMD_ variable is not valid: {error}") from None
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = _merged(base[key], value) if nested else value
+    return merged
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -116,10 +121,6 @@ def _read(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} is not text in UTF-8: {error}") from None
     if values is not None and not isinstance(values, dict):
         raise UserError(f"{path} must hold settings, as lines of `key: value`.")
-    for key in values or ():
-        # pydantic-settings would take these for options of its own.
-        if key.startswith("_"):
-            raise UserError(f"Bad settings in {path}:\n  {key}: unknown key")
     return values or {}
 
 

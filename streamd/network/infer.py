@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from streamd.automata.models import crossed_model
+from streamd.automata.labelled import pair_machine
 from streamd.direction.hint import weak_hint
 from streamd.errors import UserError
 from streamd.events import Kind, matches
+from streamd.hawkes.influence import fit_pair
 from streamd.network.alarms import find_alarm_links
 from streamd.network.control import q_values
 from streamd.network.findings import Coupling, Findings, Link, Pair, Reason, Rules, Verdict
@@ -63,10 +64,8 @@ def strongest_lag(evidence: Evidence, source: str, target: str) -> float:
     """The lag, in seconds, at which the source says most about the target."""
     kinds = {evidence.stream(source).kind, evidence.stream(target).kind}
     if kinds == {Kind.OCCURRENCE} and source != target:
-        asked = Rules(required=frozenset({(source, target)}))
-        for link in find_alarm_links(evidence, asked)[0].links:
-            if (link.source, link.target) == (source, target):
-                return link.lag_seconds
+        excitation = fit_pair(evidence, source, target).excitations.get((source, target))
+        return excitation.delay_seconds if excitation else evidence.tick_seconds
     if kinds <= {Kind.OCCURRENCE, Kind.SEQUENCE}:
         return evidence.tick_seconds
     ticks = strongest_lag_ticks(evidence, source, target, Rules.max_lag_ticks)
@@ -83,7 +82,7 @@ def _pairs(patterns: Sequence[Pair], names: Sequence[str]) -> frozenset[tuple[st
 
 
 def _edge(evidence: Evidence, link: Link, q_value: float, required: bool) -> Edge:
-    automaton = crossed_model(evidence, link.source, link.target, link.lag_seconds)
+    automaton = pair_machine(evidence, link.source, link.target, link.lag_seconds)
     return Edge(link, q_value, automaton, automaton.gamma, automaton.gamma_interval, required)
 
 

@@ -84,7 +84,7 @@ def _row(evidence: Evidence, name: str) -> tuple[Floats, Symbols]:
     return _irregular_row(evidence, name, Columns.of(panel.entity, panel.tick))
 
 
-def _events(evidence: Evidence, name: str) -> tuple[Floats, Ids, Symbols]:
+def events_of(evidence: Evidence, name: str) -> tuple[Floats, Ids, Symbols]:
     """The times, entities and symbols of an occurrence stream or a sequence."""
     if evidence.streams[name].kind is Kind.SEQUENCE:
         log = evidence.sequences
@@ -96,7 +96,7 @@ def _events(evidence: Evidence, name: str) -> tuple[Floats, Ids, Symbols]:
 
 
 def _irregular_row(evidence: Evidence, name: str, columns: Columns) -> tuple[Floats, Symbols]:
-    time, entity, symbol = _events(evidence, name)
+    time, entity, symbol = events_of(evidence, name)
     stream = evidence.streams[name]
     column = columns.find(entity, tick_of(time, evidence.tick_seconds))
     if stream.kind is Kind.OCCURRENCE:
@@ -118,7 +118,7 @@ def _held(symbols: Symbols, breaks: Bools) -> Symbols:
 
 def _merged(evidence: Evidence, source: str, target: str) -> tuple[Floats, Ids, Symbols, Bools]:
     """Both streams' events by entity and time, and which are the target's. It wins ties."""
-    later, earlier = _events(evidence, target), _events(evidence, source)
+    later, earlier = events_of(evidence, target), events_of(evidence, source)
     time, entity, symbol = (np.concatenate(both) for both in zip(later, earlier, strict=True))
     order = np.lexsort((time, entity))
     return time[order], entity[order], symbol[order], order < len(later[0])

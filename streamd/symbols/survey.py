@@ -43,13 +43,14 @@ def survey(
     streams = {}
     for index, name in enumerate(names):
         series, count = samples[index], int(onsets[index])
-        if count >= len(series.time):
+        declared = declared_kind(reading.kinds, name)
+        if count >= len(series.time) or declared is Kind.OCCURRENCE:
             status = Status.READY if count >= LEAST_ONSETS else Status.LEARNING
             streams[name] = Stream(
                 name, Kind.OCCURRENCE, status, ONSETS, count, float(latest[index])
             )
         else:
-            streams[name] = _with_values(name, series, shared, tick_seconds, reading)
+            streams[name] = _with_values(name, declared, series, shared, tick_seconds, reading)
     return streams
 
 
@@ -69,14 +70,15 @@ def judged(stream: Stream, symbols: Symbols, end_time: float, tick_seconds: floa
 
 
 def _with_values(
-    name: str, series: Series, shared: Bools, tick_seconds: float, reading: Reading
+    name: str,
+    declared: Kind | None,
+    series: Series,
+    shared: Bools,
+    tick_seconds: float,
+    reading: Reading,
 ) -> Stream:
     step = usual_step(series)
-    declared = declared_kind(reading.kinds, name)
-    if declared is None or declared is Kind.OCCURRENCE:
-        kind = recognise(name, series, step, tick_seconds, shared)
-    else:
-        kind = declared
+    kind = declared or recognise(name, series, step, tick_seconds, shared)
     counts: Counter[str] = Counter()
     if kind in (Kind.STATUS, Kind.SEQUENCE):
         labels, index = series.labelled

@@ -22,9 +22,15 @@ class Tally:
     accepted: int = 0
     rejected: Mapping[str, Rejection] = field(default_factory=dict)
 
+    @property
+    def refused(self) -> int:
+        return sum(rejection.count for rejection in self.rejected.values())
+
+    def count(self, reason: str) -> int:
+        return self.rejected[reason].count if reason in self.rejected else 0
+
     def add(self, reason: str, rejection: Rejection) -> None:
-        before = self.rejected[reason].count if reason in self.rejected else 0
-        total = Rejection(before + rejection.count, rejection.example)
+        total = Rejection(self.count(reason) + rejection.count, rejection.example)
         self.rejected = {**self.rejected, reason: total}
 
     def reject(self, events: Events, rows: Bools, reason: str, cause: str) -> None:
@@ -88,4 +94,4 @@ class Intake:
             value = value.copy()
             index = value[text].astype(np.int32)
             value[text] = self.names.texts.number(events.texts, index, events.stream[text])
-        return self.names.numbered(replace(events, value=value, rejected={}))
+        return self.names.named(replace(events, value=value, rejected={}))

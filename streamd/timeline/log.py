@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -56,7 +57,7 @@ class Log:
         kept = self.chunks
         if kept and len(kept[-1].events) < CHUNK_ROWS:
             kept, events = kept[:-1], Events.join([kept[-1].events, events])
-        return self._fitted([*kept, self._chunk(events)])
+        return self._fitted([*kept, *self._chunks(events)])
 
     def between(self, start: float, stop: float) -> "Log":
         """The events from `start` up to, and not including, `stop`."""
@@ -76,6 +77,15 @@ class Log:
     def _chunk(self, events: Events) -> _Chunk:
         tick = tick_of(events.time, self.tick_seconds)
         return _Chunk(events, np.append(np.flatnonzero(tick[1:] != tick[:-1]) + 1, len(tick)))
+
+    def _chunks(self, events: Events) -> list[_Chunk]:
+        """A large batch is copied in pieces, so that each is freed as it leaves the log."""
+        whole = self._chunk(events)
+        if len(events) < 8 * CHUNK_ROWS:
+            return [whole]
+        wanted = np.arange(4 * CHUNK_ROWS, len(events), 4 * CHUNK_ROWS)
+        cuts = sorted({0, *whole.ends[np.searchsorted(whole.ends, wanted)].tolist(), len(events)})
+        return [self._chunk(events.take(np.arange(*rows))) for rows in pairwise(cuts)]
 
     def _fitted(self, chunks: list[_Chunk]) -> "Log":
         ticks, rows = self.max_ticks, self.max_rows

@@ -3,11 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from streamd.arrays import Bools, Floats, Ids
 from streamd.events import OTHER, Events, Form
+from streamd.timeline.window import Window
+
+Holder = TypeVar("Holder", Events, Window)
 
 REFUSED = -1
 
@@ -90,10 +94,10 @@ class Names:
     def __init__(self, streams: Roster, entities: Roster, texts: Texts) -> None:
         self.streams, self.entities, self.texts = streams, entities, texts
 
-    def numbered(self, events: Events) -> Events:
-        """These events, whose indices are ids already, with the names that the ids stand for."""
+    def named(self, holder: Holder) -> Holder:
+        """Events or a window, whose indices are ids, with the names that the ids stand for."""
         streams, entities, texts = self.streams.names, self.entities.names, self.texts.names
-        return replace(events, streams=streams, entities=entities, texts=texts)
+        return replace(holder, streams=streams, entities=entities, texts=texts)
 
     def compact(self, parts: Iterable[Events]) -> Callable[[Events], Events] | None:
         """Forget any names that these events do not use, and return what renumbers the events."""
@@ -122,7 +126,7 @@ class Names:
                 value = value.copy()
                 value[text] = text_id[value[text].astype(np.int64)]
             stream, entity = stream_id[events.stream], entity_id[events.entity]
-            return self.numbered(replace(events, stream=stream, entity=entity, value=value))
+            return self.named(replace(events, stream=stream, entity=entity, value=value))
 
         return renumbered
 

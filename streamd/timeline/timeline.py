@@ -81,18 +81,22 @@ class Timeline:
 
         The other partitions are idle: nothing will come soon to confirm what they hold.
         """
-        for name, partition in self.partitions.items():
-            if name not in busy and len(partition.held):
-                self._accept(partition, partition.let_through())
+        self.let_through(self.partitions.keys() - set(busy))
         watermark = min(ceiling, self.clock, *map(self._clock_of, busy))
         border = tick_start(watermark - self.bounds.lateness_seconds, self.bounds.tick_seconds)
         if border > self.window.end_time + SLACK_SECONDS:
             events = self._merged(
                 [self.partitions[p].release(border) for p in sorted(self.partitions)]
             )
-            self.window = self._named(self.window).extended(events, border)
+            self.window = self.names.named(self.window).extended(events, border)
             self._closed_rows += len(events)
             self._compact_if_due()
+
+    def let_through(self, quiet: Collection[str]) -> None:
+        """Accept the events that these partitions hold, without moving their clocks."""
+        for name, partition in self.partitions.items():
+            if name in quiet and len(partition.held):
+                self._accept(partition, partition.let_through())
 
     def with_open_ticks(self) -> Window:
         """The window as it would be if no more events came. This closes nothing."""
@@ -101,7 +105,7 @@ class Timeline:
         # An event that was let through, and that later ones fell far behind, waits for its time.
         reach = max((max(p.clock, p.latest) for p in self.partitions.values()), default=0.0)
         due = int(np.searchsorted(events.time, reach + WRONG_JUMP_SECONDS, "right"))
-        return self._named(self.window).extended(events.take(slice(due)))
+        return self.names.named(self.window).extended(events.take(slice(due)))
 
     def ahead(self, busy: Collection[str]) -> set[str]:
         """The partitions to pause, so that waiting for the slowest one takes bounded memory."""
@@ -139,12 +143,7 @@ class Timeline:
             partition.pending.append(events)
 
     def _merged(self, parts: list[Events]) -> Events:
-        return self.names.numbered(Events.join(parts)).in_time_order()
-
-    def _named(self, window: Window) -> Window:
-        names = self.names
-        streams, entities, texts = names.streams.names, names.entities.names, names.texts.names
-        return replace(window, streams=streams, entities=entities, texts=texts)
+        return self.names.named(Events.join(parts)).in_time_order()
 
     def _parts(self) -> Iterator[Events]:
         yield from (*self.window.samples.parts, *self.window.occurrences.parts, self.window.raised)
@@ -168,7 +167,7 @@ class Timeline:
             partition.pending = list(map(renumbered, partition.pending))
             partition.held = renumbered(partition.held)
         self.window = replace(
-            self._named(window),
+            self.names.named(window),
             samples=window.samples.renamed(renumbered),
             occurrences=window.occurrences.renamed(renumbered),
             raised=renumbered(raised),

@@ -1,0 +1,44 @@
+"""`streamd suspects`."""
+
+from pathlib import Path
+
+from streamd.cli.analyze import Flag
+from streamd.cli.options import DEFAULTS, FileOptions, load
+
+SHOWN = 10
+
+
+def command(
+    file: Path,
+    *,
+    since: str,
+    until: str | None = None,
+    json: Flag = False,
+    options: FileOptions = DEFAULTS,
+) -> None:
+    """Rank the streams where a disturbance may have begun.
+
+    Parameters
+    ----------
+    file
+        Events from before and during the disturbance.
+    since
+        When it began: epoch seconds or ISO 8601.
+    until
+        When it ended. By default, the end of the file.
+    json
+        Print every suspect as JSON.
+    """
+    from streamd.diagnose.suspects import rank_suspects
+    from streamd.export.terminal import print_table
+    from streamd.export.text import to_json
+    from streamd.ingest.times import parse_time
+
+    period = parse_time(since), None if until is None else parse_time(until)
+    suspects = rank_suspects(load(file, options).network, *period)
+    if json:
+        print(to_json({"suspects": [suspect.document() for suspect in suspects]}))
+        return
+    rows = ((f"{s.score:.3g}", s.stream, s.reason, " → ".join(s.path)) for s in suspects[:SHOWN])
+    header = ["score", "stream", "reason", "path to its symptoms"]
+    print_table(f"Suspects: the first {min(SHOWN, len(suspects))} of {len(suspects)}", header, rows)

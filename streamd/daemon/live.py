@@ -1,0 +1,132 @@
+"""One network in the running daemon, shared by the polling, inference and monitor threads."""
+
+import math
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from streamd.daemon.pace import QUIET_SECONDS, Idleness, Schedule
+from streamd.events import Delivery
+from streamd.pipeline import Pipeline
+from streamd.snapshot import Snapshot
+from streamd.state.checkpoint import SavedNetwork
+from streamd.timeline.saved import capture, restore
+from streamd.timeline.window import Blank
+
+
+class LiveNetwork:
+    """The timeline changes only under `lock`, which nobody holds for long."""
+
+    def __init__(self, name: str, pipeline: Pipeline, lock: threading.RLock) -> None:
+        now, settings = time.monotonic(), pipeline.settings
+        self.name, self.pipeline, self.timeline = name, pipeline, pipeline.timeline
+        self.idleness = Idleness(now)
+        self.schedule = Schedule(settings.network.refresh, settings.tick, now)
+        self.busy: list[str] = []
+        self.ahead: set[str] = set()
+        self.restored = replace(self.timeline.tally)
+        self.failure = ""
+        self.unsaved = False
+        self._lock, self._monitor_lock = lock, threading.Lock()
+        self._version = self._pending_events = 0
+        self._clock = self._monitored_until = -math.inf
+        self._result = Snapshot(pipeline.infer(self.timeline.window))
+        self._monitor_state: dict[str, Any] = pipeline.monitor.state()
+
+    def restore(self, saved: SavedNetwork) -> None:
+        restore(self.timeline, saved.ledger, saved.tables)
+        self.pipeline.monitor.restore(saved.monitor)
+        self._publish(self._result)
+        self.restored = replace(self.timeline.tally)
+        self._version += 1
+
+    def capture(self) -> SavedNetwork:
+        self.unsaved = False
+        return SavedNetwork(*capture(self.timeline), self._monitor_state)
+
+    def add(self, delivery: Delivery, now: float) -> None:
+        refused = self.timeline.tally.refused
+        self.timeline.add(delivery)
+        refused = self.timeline.tally.refused - refused
+        # A partition that brings nothing but garbage must not hold the others back.
+        if len(delivery.events) + sum(r.count for r in delivery.events.rejected.values()) > refused:
+            self.idleness.hear(delivery.partition, now)
+        self._version += 1
+
+    def advance(self, lag: Mapping[str, int | None], now: float) -> None:
+        timeline, accepted = self.timeline, self.timeline.tally.accepted
+        self.busy, ceiling = self.idleness.judge(lag, timeline.clock, now)
+        if self.idleness.quiet_seconds(now) >= QUIET_SECONDS:
+            timeline.let_through(lag)
+        timeline.advance(self.busy, ceiling)
+        self.ahead = timeline.ahead(self.busy)
+        self._version += timeline.tally.accepted != accepted
+        self._pending_events, self._clock = timeline.pending_events, timeline.clock
+
+    def forget(self, streams: str, since: float | None, until: float | None) -> None:
+        with self._lock:
+            if until is None:
+                until = self.timeline.with_open_ticks().end_time
+            if math.isfinite(until):
+                self.timeline.forget(Blank(streams, -math.inf if since is None else since, until))
+                self._version, self.unsaved = self._version + 1, True
+                self.schedule.started = -math.inf
+
+    def refresh_due(self, now: float) -> bool:
+        return self.schedule.due(self._version, self._clock, self.idleness, now)
+
+    def refresh(self) -> None:
+        """Infer the network anew. Blocks for as long as that takes, without holding the lock."""
+        started, schedule = time.monotonic(), self.schedule
+        with self._lock:
+            schedule.complete = self.idleness.quiet_seconds(started) >= QUIET_SECONDS
+            schedule.version, schedule.clock, schedule.started = self._version, self._clock, started
+            # The open ticks join in when no more is coming for now, and when there is no other.
+            whole = schedule.complete or math.isinf(self.timeline.window.start_time)
+            window = self.timeline.with_open_ticks() if whole else self.timeline.window
+            schedule.first, tally = False, replace(self.timeline.tally)
+        network = self.pipeline.infer(window)
+        with self._monitor_lock:
+            self.pipeline.monitor.adopt(network)
+            schedule.seconds, before = time.monotonic() - started, self._result
+            self._publish(
+                Snapshot(
+                    network,
+                    refreshed_at=time.time(),
+                    refresh_seconds=schedule.seconds,
+                    refreshes=before.refreshes + 1,
+                    tally=tally,
+                )
+            )
+
+    def monitor(self) -> None:
+        """Run the predictors over the ticks that have closed, unless a refresh is warming them."""
+        window = self.timeline.window
+        fresh = window.end_time > self._monitored_until and self._result.refreshes
+        if fresh and self._monitor_lock.acquire(blocking=False):
+            try:
+                self._monitored_until = window.end_time
+                self.pipeline.monitor.advance(window, not self.idleness.behind(time.monotonic()))
+                self._publish(self._result)
+            finally:
+                self._monitor_lock.release()
+
+    def snapshot(self) -> Snapshot:
+        tally, watermark = self.timeline.tally, self.timeline.window.end_time
+        return replace(
+            self._result,
+            accepted=tally.accepted,
+            rejected=tally.rejected,
+            watermark=watermark if math.isfinite(watermark) else None,
+            pending_events=self._pending_events,
+        )
+
+    def _publish(self, result: Snapshot) -> None:
+        monitor = self.pipeline.monitor
+        self._result, self._monitor_state = (
+            replace(result, report=monitor.report()),
+            monitor.state(),
+        )
+        self.unsaved = True

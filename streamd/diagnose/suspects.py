@@ -1,0 +1,90 @@
+"""Ranking the streams where a disturbance may have begun."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import networkx as nx
+
+from streamd.diagnose.movement import Movement, alarm_movements, sampled_movements
+from streamd.errors import UserError
+from streamd.network.result import Network
+
+# A stream that moved this many of its usual spreads is a symptom.
+SYMPTOM = 2.0
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """`score` is how far the stream `moved`, times the share of that which is `unexplained`.
+
+    `path` leads from the stream along edges to its largest symptom.
+    """
+
+    stream: str
+    entity: str
+    score: float
+    moved: float
+    unexplained: float
+    reason: str
+    path: tuple[str, ...]
+
+    def document(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def rank_suspects(network: Network, since: float, until: float | None = None) -> list[Suspect]:
+    """Every stream that moved in the period, the most likely origin first."""
+    until = math.inf if until is None else until
+    _check_period(network, since, until)
+    moved = {
+        movement.stream: movement
+        for find in (sampled_movements, alarm_movements)
+        for movement in find(network, since, until)
+    }
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    graph.add_nodes_from(moved)
+    graph.add_edges_from(
+        (source, target)
+        for source, target in network.by_pair
+        if source in moved and target in moved and moved[target].size >= SYMPTOM
+    )
+    suspects = [_suspect(movement, graph, moved) for movement in moved.values()]
+    return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.stream))
+
+
+def _check_period(network: Network, since: float, until: float) -> None:
+    evidence = network.evidence
+    ticks = evidence.panel.tick[evidence.panel.entity >= 0]
+    starts = [
+        *evidence.occurrences.time[:1],
+        *([ticks.min() * evidence.tick_seconds] if len(ticks) else []),
+    ]
+    if until <= since:
+        raise UserError("The period must end after it begins.")
+    if not starts:
+        raise UserError("There are no sampled streams or alarms to rank.")
+    if not min(starts) < since < evidence.end_time:
+        raise UserError(
+            f"The period begins at {since:.15g}, and the data runs from {min(starts):.15g} to "
+            f"{evidence.end_time:.15g}. It must begin inside the data, after some usual behaviour."
+        )
+
+
+def _suspect(
+    movement: Movement, graph: "nx.DiGraph[str]", moved: Mapping[str, Movement]
+) -> Suspect:
+    name, size, share = movement.stream, movement.size, movement.unexplained
+    paths = nx.single_source_shortest_path(graph, name)
+    symptom = max(paths, key=lambda other: (other != name, moved[other].size))
+    place = f" on {movement.entity}" if movement.entity else ""
+    parents = (
+        f"Its parents explain {1 - share:.0%} of that."
+        if share < 0.995
+        else "No parent explains that."
+    )
+    reason = (
+        f"{name}{place} {movement.words}, a move of {size:.3g} times its usual spread. {parents}"
+    )
+    return Suspect(name, movement.entity, size * share, size, share, reason, tuple(paths[symptom]))

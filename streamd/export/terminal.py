@@ -1,0 +1,78 @@
+"""Results as tables for a terminal."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from streamd.timeline.intake import Tally
+from streamd.timeline.window import Window
+
+_STATUS_NOTES = {
+    "learning": "too few events so far",
+    "constant": "constant",
+    "unbounded_alphabet": "too many distinct texts",
+}
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelled out, so that it cannot steer a terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(name, overflow="fold") for name in header), box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    console = Console()
+    if not console.is_terminal:
+        console.width = 4000
+    console.print(Text(title), table)
+
+
+def describe_window(window: Window, tally: Tally) -> str:
+    samples, alarms = len(window.samples), len(window.occurrences)
+    parts = [f"{samples:,} samples in {window.samples.ticks:,} ticks"] if samples else []
+    parts += [f"{alarms:,} occurrences"] if alarms else []
+    used = f"Tick {window.tick_seconds:g} s. The window holds {' and '.join(parts) or 'nothing'}"
+    if samples + alarms < tally.accepted:
+        used += f", of {tally.accepted:,} accepted events (see window.* and limits.memory)"
+    return used + "."
+
+
+def print_network(document: Mapping[str, Any]) -> None:
+    nodes, edges, graph = document["nodes"], document["edges"], document["graph"]
+    kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(n["kind"] for n in nodes).items())
+    print(f"{len(nodes)} streams ({kinds}), {graph['events']['accepted']:,} events.")
+    for reason, count in graph["events"]["rejected"].items():
+        print(f"Rejected as {reason}: {count:,}.")
+    for status, note in _STATUS_NOTES.items():
+        if names := [node["id"] for node in nodes if node["status"] == status]:
+            more = f" and {len(names) - 8} more" if len(names) > 8 else ""
+            print(printable(f"Left out ({note}): {', '.join(names[:8])}{more}."))
+    if edges:
+        triggers = ["triggers"] if any("hawkes" in edge for edge in edges) else []
+        header = ["source", "target", "lag", "bits a tick", "γ", "q-value", *triggers]
+        strongest = sorted(edges, key=lambda edge: -edge["bits"])
+        print_table(f"Edges: {len(edges)}", header, map(_edge_row, strongest))
+    else:
+        print("No edges: not enough evidence yet. --why SOURCE TARGET explains any pair.")
+    if coupled := sorted(graph["coupled"], key=lambda pair: -pair["bits"]):
+        rows = ((*p["streams"], f"{p['bits']:.3g}", p["weak_cause_hint"] or "") for p in coupled)
+        header = ["stream", "stream", "bits a tick", "weak hint at the cause"]
+        print_table(f"Coupled inside one tick, with no direction: {len(coupled)}", header, rows)
+    if "gamma" in graph:
+        pairs = ((p["source"], p["target"], f"{p['gamma']:.4f}") for p in graph["gamma"])
+        print_table("Plain γ of every pair", ["source", "target", "γ"], pairs)
+
+
+def _edge_row(edge: Mapping[str, Any]) -> list[str]:
+    row = [edge["source"], edge["target"], f"{edge['lag_seconds']:.4g} s", f"{edge['bits']:.3g}"]
+    row += [f"{edge['gamma']:.3f}", f"{edge['q_value']:.1g}"]
+    if hawkes := edge.get("hawkes"):
+        row.append("{:.2f} ({:.2f} to {:.2f})".format(hawkes["triggered"], *hawkes["interval"]))
+    return row
