@@ -1,1 +1,1 @@
-"""Sequential predictors and the per-step influence between them."""
+"""Sequential predictors, and the per-step influence that a pair of them measures."""

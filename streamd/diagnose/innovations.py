@@ -1,0 +1,104 @@
+"""The symbols that alerts are decided on: for numbers, what their own recent past left open.
+
+Quantile symbols follow a daily cycle. Unrelated gauges then predict each other, and a real link
+fades whenever its target sits in the top quantile. Forecast errors do neither.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from streamd.arrays import MISSING, Floats, Ids, Ints, Symbols
+from streamd.diagnose.alerts import blanked
+from streamd.kernel import kernel
+from streamd.symbols.evidence import GAP, Evidence, Panel
+from streamd.symbols.pairs import with_occurrences
+from streamd.timeline.ticks import tick_of
+from streamd.timeline.window import Blank
+
+ORDER = 8
+LEVELS = 3
+_CUTS = (0.27, 0.73)  # The three levels that keep the most of a normal variable.
+_FITTED_STEPS, _LEAST_STEPS, _RIDGE = 4096, 64, 1e-6
+
+
+class Innovations:
+    """Fitted to one window. Statuses, flags and mostly constant numbers keep their symbols."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        panel = evidence.panel
+        self.names = panel.names + evidence.occurrences.names + evidence.sequences.names
+        self.sizes = np.array([evidence.streams[name].codebook.size for name in self.names], int)
+        self.filtered = np.zeros(len(self.names), bool)
+        self._weights = np.zeros((len(panel.names), ORDER))
+        self._cuts = np.zeros((len(panel.names), len(_CUTS)))
+        newest = np.argsort(np.where(panel.entity >= 0, -panel.tick, 2**62))[:_FITTED_STEPS]
+        changes = np.empty((len(panel.tick), ORDER + 1))
+        for row, name in enumerate(panel.names):
+            if evidence.streams[name].codebook.cuts and _is_spread(panel.symbols[row]):
+                _changes(panel.values[row], panel.entity, changes)
+                self._fit(row, changes[newest])
+        self.sizes[self.filtered] = LEVELS
+
+    def panel(self, evidence: Evidence, blanks: Sequence[Blank]) -> Panel:
+        """The panel with a row for every stream, in these symbols."""
+        panel = with_occurrences(evidence)
+        symbols = panel.symbols.copy()
+        rows = np.flatnonzero(self.filtered)
+        _code(panel.values, panel.entity, rows, self._weights, self._cuts, symbols)
+        # No alarm of any kind for a while may mean that their feed has stopped.
+        heard = np.append(-np.inf, tick_of(evidence.occurrences.time, evidence.tick_seconds))
+        unheard = panel.tick - heard[np.searchsorted(heard, panel.tick) - 1] > GAP
+        time = panel.tick * evidence.tick_seconds
+        for row, name in enumerate(evidence.occurrences.names, len(evidence.panel.names)):
+            symbols[row, unheard | blanked(blanks, name, time)] = MISSING
+        return replace(panel, symbols=symbols)
+
+    def _fit(self, row: int, changes: Floats) -> None:
+        changes = changes[np.isfinite(changes).all(axis=1)]
+        if len(changes) < _LEAST_STEPS or not (scale := np.abs(changes).max()):
+            return
+        gram = (changes / scale).T @ (changes / scale)
+        ridge = _RIDGE * np.trace(gram) * np.eye(ORDER)
+        self._weights[row] = np.linalg.solve(gram[1:, 1:] + ridge, gram[1:, 0])
+        errors = np.sort(changes[:, 0] - changes[:, 1:] @ self._weights[row])
+        self._cuts[row] = [errors[int(share * len(errors))] for share in _CUTS]
+        self.filtered[row] = True
+
+
+def _is_spread(symbols: Symbols) -> bool:
+    counts = np.bincount(symbols + 1, minlength=2)[1:]
+    return bool(np.count_nonzero(counts) > LEVELS and counts.max() < 0.6 * counts.sum())
+
+
+@kernel
+def _changes(values: Floats, entity: Ids, out: Floats) -> None:
+    """Each sample, and then the older ones, less the sample before it. So levels play no part."""
+    recent, known = np.empty(ORDER + 1), False
+    for t in range(len(values)):
+        known = known and entity[t] >= 0
+        out[t, 0] = np.nan
+        if np.isnan(values[t]):
+            continue
+        if known:
+            out[t, 0] = values[t] - recent[0]
+        for age in range(ORDER, 0, -1):
+            out[t, age] = recent[age] - recent[0]
+            recent[age] = recent[age - 1] if known else values[t]
+        recent[0], known = values[t], True
+
+
+@kernel
+def _code(
+    values: Floats, entity: Ids, rows: Ints, weights: Floats, cuts: Floats, out: Symbols
+) -> None:
+    changes = np.empty((values.shape[1], ORDER + 1))
+    for row in rows:
+        _changes(values[row], entity, changes)
+        for t in range(len(changes)):
+            error = changes[t, 0]
+            for age in range(ORDER):
+                error -= weights[row, age] * changes[t, age + 1]
+            level = int(error > cuts[row, 0]) + int(error > cuts[row, 1])
+            out[row, t] = MISSING if np.isnan(error) else level

@@ -1,0 +1,174 @@
+"""Which links between tick-stepped streams hold now, whatever the long window still says."""
+
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from streamd.diagnose.alerts import AlertOptions, Change, odds
+from streamd.diagnose.innovations import Innovations
+from streamd.diagnose.report import AlertKind
+from streamd.diagnose.screen import SCREEN_TICKS, screen, weigh
+from streamd.diagnose.trials import Setting, Trial, Trials
+from streamd.influence.design import ALWAYS, Tap, Tape
+from streamd.influence.study import Pair, last_tick
+from streamd.influence.ticks import tape_of
+from streamd.symbols.evidence import Evidence
+from streamd.timeline.window import Blank
+
+_LEARNED_TICKS = 4096
+_SPANS = (SCREEN_TICKS, 4 * SCREEN_TICKS, 16 * SCREEN_TICKS)
+_MOST_NOMINEES, _MOST_SIDES = 8, 3
+_GROWTH, _HOPELESS_BITS, _TRIAL_TICKS = 3.0, -6.0, 1500
+_MEMORY_TICKS = 2048
+"""How long a link is remembered after the network last listed it or it last changed."""
+
+
+class Links:
+    """A link stands, is on trial as a nominee, or is gone. Only a trial moves it on."""
+
+    def __init__(self, options: AlertOptions) -> None:
+        self._options = options
+        self._running = Trials({}, [], np.zeros(0, np.int64))
+        self._waiting: dict[Pair, Trial] = {}
+        self._gone: dict[Pair, int] = {}
+        self._noticed: dict[Pair, int] = {}
+        self._screened = ALWAYS
+        self._innovations: Innovations | None = None
+
+    def adopt(
+        self, evidence: Evidence, edges: Mapping[Pair, int], blanks: Sequence[Blank]
+    ) -> list[Change]:
+        """Follow a new network, whose edges map to their lags, strongest first."""
+        now, trials = last_tick(evidence), self._trials()
+        self._noticed = {p: t for p, t in self._noticed.items() if now - t < _MEMORY_TICKS}
+        self._noticed |= dict.fromkeys(edges, now)
+        self._gone = {pair: lag for pair, lag in self._gone.items() if pair in self._noticed}
+        self._innovations = coding = Innovations(evidence)
+        tape = tape_of(coding.panel(evidence, blanks), now - _LEARNED_TICKS)
+        rows = {name: row for row, name in enumerate(coding.names)}
+        trials = {
+            pair: trial
+            for pair, trial in trials.items()
+            if set(pair) <= rows.keys() and self._is_worth_keeping(pair, trial, now)
+        }
+        if len(tape) and self._screened != ALWAYS:
+            trials |= self._nominate(evidence, tape, edges, trials)
+        self._screened = max(self._screened, now)
+        unproven = {pair for pair in edges if pair not in trials and pair not in self._gone}
+        trials |= {pair: Trial(edges[pair], standing=True) for pair in edges if pair in unproven}
+        self._start(trials, rows, edges, coding)
+        # A link that had ended before it was first listed is old news.
+        return [change for change in self._decide(tape) if change.pair not in unproven]
+
+    def advance(self, recent: Evidence, after: int, blanks: Sequence[Blank]) -> list[Change]:
+        if self._innovations is None:
+            return []
+        return list(self._decide(tape_of(self._innovations.panel(recent, blanks), after)))
+
+    def is_settled(self, pair: Pair, now: int) -> bool:
+        """A pair that is gone, on trial or new has no usual level of influence."""
+        if trial := self._trials().get(pair):
+            return trial.standing and now - trial.start >= _MEMORY_TICKS
+        return pair not in self._gone
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "trials": [[*pair, asdict(trial)] for pair, trial in self._trials().items()],
+            "gone": [[*pair, lag] for pair, lag in self._gone.items()],
+            "noticed": [[*pair, tick] for pair, tick in self._noticed.items()],
+            "screened": self._screened,
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._waiting = {(a, b): Trial(**trial) for a, b, trial in state["trials"]}
+        self._gone = {(a, b): lag for a, b, lag in state["gone"]}
+        self._noticed = {(a, b): tick for a, b, tick in state["noticed"]}
+        self._screened = state["screened"]
+
+    def _trials(self) -> dict[Pair, Trial]:
+        return self._running.undecided() | self._waiting
+
+    def _is_worth_keeping(self, pair: Pair, trial: Trial, now: int) -> bool:
+        if trial.standing:
+            return pair in self._noticed
+        return trial.score > _HOPELESS_BITS and now - trial.start < _TRIAL_TICKS + _SPANS[-1]
+
+    def _nominate(
+        self, evidence: Evidence, tape: Tape, edges: Mapping[Pair, int], taken: Container[Pair]
+    ) -> dict[Pair, Trial]:
+        """For each target at most one link that has lately been far stronger than before."""
+        now, best = last_tick(evidence), dict[str, tuple[Pair, Trial]]()
+        for pair, trial in self._risen(evidence, tape, edges):
+            if pair not in taken and len(best) < _MOST_NOMINEES:
+                best.setdefault(pair[1], (pair, trial))
+        ticks = min(max(now - self._screened, 1), SCREEN_TICKS)
+        threshold = self._options.threshold(len(best) / ticks)
+        return {pair: replace(trial, threshold=threshold) for pair, trial in best.values()}
+
+    def _risen(
+        self, evidence: Evidence, tape: Tape, edges: Mapping[Pair, int]
+    ) -> Iterator[tuple[Pair, Trial]]:
+        coding, now, least = self._innovations, last_tick(evidence), self._options.min_bits
+        assert coding is not None
+        rows = {name: row for row, name in enumerate(coding.names)}
+        screened = screen(tape, coding.filtered)
+        sampled = screened[:, :2].min(axis=1) < len(evidence.panel.names)
+        listed = np.array([(rows[a], rows[b], lag) for (a, b), lag in edges.items()], np.int64)
+        # The long window finds weak links that the screen cannot, and later.
+        for links, span in [(screened[sampled], SCREEN_TICKS), *((listed, n) for n in _SPANS)]:
+            found = weigh(tape, links.reshape(-1, 3), coding.sizes, coding.filtered, span)
+            columns = (each.tolist() for each in (found.links, found.lately, found.before))
+            for (source, target, lag), lately, before in zip(*columns, strict=True):
+                pair = coding.names[source], coding.names[target]
+                usual = 0.0 if pair in self._gone else np.maximum(before, 0.0)
+                if lately >= _GROWTH * usual + 2 * least + 8 / span:
+                    margin = max(float(2 * usual), least)
+                    yield pair, Trial(lag, False, now - span, now, margin)
+
+    def _start(
+        self,
+        trials: dict[Pair, Trial],
+        rows: Mapping[str, int],
+        edges: Mapping[Pair, int],
+        coding: Innovations,
+    ) -> None:
+        standing = [pair for pair in dict.fromkeys([*edges, *trials]) if pair in trials]
+        standing = [pair for pair in standing if trials[pair].standing]
+        parents: dict[str, list[Pair]] = {}
+        for pair in sorted(standing, key=lambda pair: -trials[pair].start):
+            parents.setdefault(pair[1], []).append(pair)
+            trials[pair].threshold = self._options.threshold(len(standing))
+        settings = []
+        for pair, trial in trials.items():
+            others = [other for other in parents.get(pair[1], []) if other != pair][:_MOST_SIDES]
+            sides = [Tap(rows[other[0]], trials[other].lag) for other in others]
+            settled = min(max((trials[p].start for p in others), default=ALWAYS), trial.start)
+            settings.append(Setting(rows[pair[0]], rows[pair[1]], sides, settled))
+        self._running, self._waiting = Trials(trials, settings, coding.sizes), {}
+
+    def _decide(self, tape: Tape) -> Iterator[Change]:
+        explained: set[str] = set()
+        for pair, trial in self._running.run(tape):
+            if trial.standing:
+                self._gone[pair], self._noticed[pair] = trial.lag, trial.counted
+                yield Change(
+                    AlertKind.EDGE_VANISHED,
+                    pair,
+                    f"Predictions that still rely on it have lost {trial.score:.0f} bits to "
+                    f"those that ignore it: {odds(trial.score)} against the link.",
+                )
+            elif pair[1] not in explained:
+                # The target's other nominees may be mere echoes of this one.
+                explained.add(pair[1])
+                self._running.close(pair[1])
+                self._gone.pop(pair, None)
+                self._noticed[pair] = trial.counted
+                self._waiting[pair] = Trial(trial.lag, True, trial.start, trial.counted)
+                yield Change(
+                    AlertKind.EDGE_APPEARED,
+                    pair,
+                    f"Knowing it at a lag of {trial.lag} × the tick has saved {trial.score:.0f} "
+                    f"bits on data that came after it was first suspected: {odds(trial.score)}.",
+                )
