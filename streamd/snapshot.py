@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from streamd.diagnose.incidents import Incident
 from streamd.diagnose.report import Alert, Report
 from streamd.events import Rejection
 from streamd.network.result import Network
@@ -16,6 +17,7 @@ class Snapshot:
 
     Until the first refresh, `network` is empty and `refreshed_at` is None. `accepted` and
     `rejected` are current. `tally` has the counts at the last refresh, if they were other ones.
+    `incidents` are the alarm storms of the last quarter of an hour of event time.
     """
 
     network: Network
@@ -28,6 +30,7 @@ class Snapshot:
     refresh_seconds: float = 0.0
     refreshes: int = 0
     tally: Tally | None = None
+    incidents: tuple[Incident, ...] = ()
 
     def document(self) -> dict[str, Any]:
         """What `analyze --json` prints and `/api/v1/network` serves."""

@@ -8,12 +8,15 @@ from dataclasses import replace
 from typing import Any
 
 from streamd.daemon.pace import QUIET_SECONDS, Idleness, Schedule
+from streamd.diagnose.incidents import find_incidents
 from streamd.events import Delivery
 from streamd.pipeline import Pipeline
 from streamd.snapshot import Snapshot
 from streamd.state.checkpoint import SavedNetwork
 from streamd.timeline.saved import capture, restore
 from streamd.timeline.window import Blank
+
+RECENT_SECONDS = 900.0
 
 
 class LiveNetwork:
@@ -88,6 +91,7 @@ class LiveNetwork:
             window = self.timeline.with_open_ticks() if whole else self.timeline.window
             schedule.first, tally = False, replace(self.timeline.tally)
         network = self.pipeline.infer(window)
+        storms = find_incidents(network, since=network.evidence.end_time - RECENT_SECONDS)
         with self._monitor_lock:
             self.pipeline.monitor.adopt(network)
             schedule.seconds, before = time.monotonic() - started, self._result
@@ -98,6 +102,7 @@ class LiveNetwork:
                     refresh_seconds=schedule.seconds,
                     refreshes=before.refreshes + 1,
                     tally=tally,
+                    incidents=tuple(storms),
                 )
             )
 

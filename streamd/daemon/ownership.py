@@ -63,7 +63,7 @@ class Ownership:
         return {n: shard for n, shard in self.shards.items() if n in owned and not shard.superseded}
 
     def update(self) -> None:
-        """Follow the group: let go of lost shards, and resume gained ones from their checkpoints."""
+        """Follow the group: drop lost shards, and resume gained ones from their checkpoints."""
         if not self.membership:
             if any(shard.superseded for shard in self.shards.values()):
                 raise UserError("Another streamd has taken over state_dir. Give each its own.")

@@ -66,7 +66,7 @@ def sampled_movements(network: Network, since: float, until: float) -> Iterator[
 
 
 def alarm_movements(network: Network, since: float, until: float) -> Iterator[Movement]:
-    """Each alarm's excess over its earlier rate. Those with another alarm as parent are explained."""
+    """Each alarm's excess over its earlier rate. Another alarm as parent explains it."""
     onsets, evidence = network.evidence.occurrences, network.evidence
     if not len(onsets.time):
         return
