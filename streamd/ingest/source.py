@@ -23,6 +23,7 @@ class Poll:
     `lag` has every assigned partition: the records left to read, or None while unknown.
     `incidents` counts what went wrong around the feed since the last poll, by kind:
     `retention_gap`, `topic_reset`, `commit_failed`, `dead_letter_failed`.
+    `obstacle` is a sentence that says why something cannot be read just now, or "".
     """
 
     deliveries: Sequence[Delivery] = ()
@@ -30,15 +31,23 @@ class Poll:
     lag: Mapping[str, int | None] = field(default_factory=dict)
     connected: bool = True
     incidents: Mapping[str, int] = field(default_factory=dict)
+    obstacle: str = ""
 
 
 class Source(Protocol):
     """A feed. One thread makes all calls; none blocks for long or raises on an outage."""
 
     def seek(self, positions: Mapping[str, Position]) -> None:
-        """Resume from saved positions. Other partitions start at their earliest record."""
+        """Move these partitions to saved positions. One never sought starts at its earliest."""
 
-    def poll(self, timeout_seconds: float) -> Poll: ...
+    def restrict(self, partitions: Collection[str] | None) -> None:
+        """Read only these partitions, or all.
+
+        A partition that is taken up again starts from the position last given to `seek`.
+        """
+
+    def poll(self, timeout_seconds: float) -> Poll:
+        """Gather records for this long, or less if there are plenty."""
 
     def pause(self, partitions: Collection[str]) -> None:
         """Hold back exactly these partitions, and resume all others."""

@@ -1,0 +1,114 @@
+"""From a metric and its labels to a stream and an entity."""
+
+import logging
+import re
+from collections.abc import Callable, Iterable
+from fnmatch import translate
+from typing import NamedTuple
+
+from streamd.config.formats import FormatSettings
+from streamd.ingest.formats.rows import Reason, Refusal, Row
+
+log = logging.getLogger(__name__)
+
+Labels = tuple[tuple[str, str], ...]
+
+_CACHED_CHARACTERS = 2**23
+_NAME_ESCAPES = str.maketrans({mark: "\\" + mark for mark in "\\,={}"})
+_ENTITY_ESCAPES = str.maketrans({mark: "\\" + mark for mark in "\\/"})
+
+
+def matcher(patterns: Iterable[str]) -> Callable[[str], object]:
+    """A test for shell-style patterns. Only `*` and `?` are special: names hold brackets."""
+    parts = [translate(pattern.replace("[", "[[]")) for pattern in patterns]
+    return re.compile("|".join(parts) or "(?!)").match
+
+
+def field_name(metric: str, field: str) -> str:
+    """As in Telegraf, a field called `value` takes its metric's name.
+
+    >>> field_name("cpu", "idle"), field_name("load", "value"), field_name("", "/ports/state")
+    ('cpu.idle', 'load', '/ports/state')
+    """
+    if not metric:
+        return field
+    return metric if field == "value" else f"{metric}.{field}"
+
+
+class Place(NamedTuple):
+    """What a set of labels gives: the end of a stream's name, and the entity."""
+
+    suffix: str
+    entity: str
+
+    def histogram(
+        self, name: str, time: float | str | None, count: float, total: float, delta: bool
+    ) -> tuple[Row, Row]:
+        """A histogram's two streams.
+
+        A cumulative histogram's mean needs the sample before, which may be in another
+        partition. So its stream carries the running sum, which is divided once it is in order.
+        """
+        if delta:
+            total = total / count if count else float("nan")
+        counted, mean = ("delta", "gauge") if delta else ("counter", "counter")
+        return (
+            Row(f"{name}_count{self.suffix}", time, count, self.entity, counted),
+            Row(f"{name}_mean{self.suffix}", time, total, self.entity, mean),
+        )
+
+
+class Naming:
+    """Names streams `metric{label=value,...}`, so that distinct labels give distinct names."""
+
+    def __init__(self, settings: FormatSettings, name_length: int) -> None:
+        self._entity_labels = settings.entity_labels
+        self._named = matcher(settings.name_labels)
+        self._dropped = matcher(settings.drop_labels)
+        self._name_length = name_length
+        self._places: dict[Labels, Place] = {}
+        self._first_labels: dict[Place, dict[str, str]] = {}
+        self._cached_characters = 0
+        self._warned: set[str] = set()
+
+    def check(self, name: str) -> str:
+        """Refuse a long part before it is copied into the name of each of a record's events."""
+        if len(name) > self._name_length:
+            detail = f"{name[:40]!r}… is longer than limits.name_length ({self._name_length})"
+            raise Refusal(Reason.NAME_TOO_LONG, detail)
+        return name
+
+    def place(self, labels: Labels) -> Place:
+        place = self._places.get(labels)
+        if place is None:
+            self._cached_characters += sum(len(key) + len(text) + 100 for key, text in labels)
+            if self._cached_characters > _CACHED_CHARACTERS:
+                self._places, self._first_labels, self._cached_characters = {}, {}, 0
+            place = self._places[labels] = self._build(dict(labels))
+        return place
+
+    def _build(self, labels: dict[str, str]) -> Place:
+        parts = [labels.pop(key, "") for key in self._entity_labels]
+        if len(parts) > 1:
+            parts = [part.translate(_ENTITY_ESCAPES) for part in parts]
+        # As in Prometheus, an empty label is the same as none.
+        pairs = [
+            f"{key.translate(_NAME_ESCAPES)}={labels.pop(key).translate(_NAME_ESCAPES)}"
+            for key in sorted(labels)
+            if labels[key] and self._named(key) and not self._dropped(key)
+        ]
+        suffix = "{" + ",".join(pairs) + "}" if pairs else ""
+        place = Place(self.check(suffix), self.check("/".join(parts).rstrip("/")))
+        self._report_merges(place, labels)
+        return place
+
+    def _report_merges(self, place: Place, left_out: dict[str, str]) -> None:
+        first = self._first_labels.setdefault(place, left_out)
+        for key, text in left_out.items():
+            if first.get(key, text) != text and key not in self._warned and len(self._warned) < 20:
+                self._warned.add(key)
+                log.warning(
+                    "The label %r is left out of names but varies (%r, %r): series that differ "
+                    "only in it are read as one stream",
+                    *(part[:80] for part in (key, first[key], text)),
+                )

@@ -1,0 +1,42 @@
+"""Which reader reads which format."""
+
+from importlib.util import find_spec
+
+from streamd.config.formats import FormatSettings
+from streamd.config.kafka import RegistrySettings
+from streamd.config.limits import Limits
+from streamd.errors import UserError
+from streamd.ingest.formats.influx import InfluxReader
+from streamd.ingest.formats.mapping import JsonReader, Mapper
+from streamd.ingest.formats.naming import Naming
+from streamd.ingest.formats.native import NativeReader
+from streamd.ingest.formats.rows import Reader
+
+
+def make_reader(
+    settings: FormatSettings, limits: Limits, registry: RegistrySettings | None
+) -> Reader:
+    naming = Naming(settings, limits.name_length)
+    if settings.type == "native":
+        return NativeReader(limits.nesting)
+    if settings.type == "influx":
+        return InfluxReader(naming)
+    if settings.fields is None:
+        _need("opentelemetry.proto", extra="otlp")
+        from streamd.ingest.formats.otlp import OtlpReader
+
+        return OtlpReader(naming, limits.nesting, as_json=settings.type == "otlp_json")
+    mapper = Mapper(settings.fields, naming)
+    if settings.type != "avro":
+        return JsonReader(mapper, limits.nesting)
+    if registry is None:
+        raise UserError("the format avro needs kafka.schema_registry.url")
+    _need("fastavro", extra="avro")
+    from streamd.ingest.formats.avro import AvroReader
+
+    return AvroReader(mapper, registry, limits.nesting)
+
+
+def _need(module: str, extra: str) -> None:
+    if not find_spec(module.partition(".")[0]) or not find_spec(module):
+        raise UserError(f'this format needs the extra {extra}: pip install ".[{extra}]"')
