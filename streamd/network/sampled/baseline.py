@@ -1,0 +1,171 @@
+"""What a stream's own past and the clock predict of it, before any other stream is asked."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from streamd.arrays import Ints
+from streamd.events import Kind
+from streamd.kernel import kernel
+from streamd.network.sampled.cycles import Cycles, find_cycles
+from streamd.network.sampled.regression import Matrix, Regression
+from streamd.network.sampled.series import COARSE_CLASSES, Series, run_numbers, spread
+from streamd.symbols.evidence import Panel
+
+FEWEST_SAMPLES = 50
+_MOST_OUTCOMES = 16
+_MOST_STRATA = 5
+_CYCLE_SEARCHES = 4
+
+# Each pair of neighbours bounds a span of past samples, whose mean is one feature.
+_NUMBER_SPANS = np.array([1, 2, 3, 4, 6, 10, 18, 34, 66, 256])
+_SYMBOL_SPANS = np.array([1, 2, 4, 16, 128])
+_SPREAD_SPANS = np.array([0, 1, 4, 16, 64])
+
+
+@dataclass(frozen=True)
+class Target:
+    """The samples of a stream that can be predicted: those that closely follow another.
+
+    `outcomes` holds the number, or an indicator for each symbol. `modifiers` describes the last
+    sample, with which a source may interact.
+    """
+
+    series: Series
+    columns: Ints
+    ticks: Ints
+    entities: Ints
+    runs: Ints
+    outcomes: Matrix
+    own_past: Matrix
+    modifiers: Matrix
+
+    @classmethod
+    def of(cls, panel: Panel, series: Series) -> Self:
+        sampled = np.flatnonzero(series.seen)
+        runs = run_numbers(panel)[sampled]
+        follows = (np.diff(sampled) < 2 * series.stride) & (np.diff(runs) == 0)
+        kept = np.flatnonzero(follows) + 1
+        columns = sampled[kept]
+        last = series.features(sampled[kept - 1])
+        if series.classes:
+            classes = np.arange(min(series.classes, _MOST_OUTCOMES))[:, None]
+            outcomes = (np.minimum(series.values[columns], classes[-1]) == classes).astype("f4")
+            earlier = trailing(series.features(sampled, series.coarse), runs, _SYMBOL_SPANS)
+            modifiers = last[: _MOST_STRATA - 1]
+        else:
+            outcomes = series.values[None, columns]
+            earlier = trailing(series.values[None, sampled], runs, _NUMBER_SPANS)
+            modifiers = np.tanh(last[:1])
+        own_past = np.concatenate([last, earlier.take(kept, axis=1)])
+        entities = panel.entity[columns].astype(np.int64)
+        ticks = panel.tick[columns]
+        return cls(series, columns, ticks, entities, runs[kept], outcomes, own_past, modifiers)
+
+    @property
+    def span(self) -> int:
+        return int(np.ptp(self.ticks)) + 1
+
+    def unconditioned(self) -> Regression:
+        return Regression.of(self.outcomes, (self.entities,))
+
+    def mean_model(self, cycles: Cycles) -> Regression:
+        start = Regression.of(self.outcomes, (self.entities, *cycles.phases(self.ticks)))
+        return start.extended(np.concatenate([self.own_past, cycles.features(self.ticks)]))
+
+    def baseline(self, cycles: Cycles) -> Regression:
+        """The mean model, with the recent size of its errors to predict the next one's."""
+        model = self.mean_model(cycles)
+        if self.series.classes:
+            return model
+        return model.extended(trailing(np.abs(_limited(model.residual)), self.runs, _SPREAD_SPANS))
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A stream as the search sees it.
+
+    `news` is what its own past did not foretell, at each column. `blur` is the share of its
+    true course that its samples are seen to miss, through noise or gaps.
+    """
+
+    series: Series
+    cycles: Cycles
+    news: Matrix
+    blur: float
+
+    @classmethod
+    def of(cls, panel: Panel, row: int, kind: Kind) -> Self | None:
+        """None if the stream has too few samples, or no variation among them."""
+        if np.count_nonzero(np.isfinite(panel.values[row])) <= FEWEST_SAMPLES:
+            return None
+        series = Series.of(panel, row, kind)
+        if series.classes == 1:
+            return None
+        target = Target.of(panel, series)
+        if len(target.columns) < FEWEST_SAMPLES or not np.ptp(target.outcomes, axis=1).any():
+            return None
+        cycles, model = _fit_cycles(target)
+        news = np.zeros(len(series.values), np.float32)
+        # For symbols, this is the surprise of leaving the commonest one.
+        news[target.columns] = _limited(model.residual[:1])[0] * (-1 if series.classes else 1)
+        return cls(series, cycles, news, _blur(target, cycles))
+
+
+def trailing(features: Matrix, runs: Ints, spans: Ints) -> Matrix:
+    """The mean of each feature over each span of earlier samples, never leaving a run."""
+    means = np.empty((len(features), len(spans) - 1, len(runs)), np.float32)
+    starts = np.flatnonzero(np.diff(runs, prepend=-1))
+    _trailing(features, np.append(starts, len(runs)), spans, means)
+    return means.reshape(-1, len(runs))
+
+
+@kernel
+def _trailing(features: Matrix, bounds: Ints, spans: Ints, means: Matrix) -> None:
+    for feature in range(len(features)):
+        for span in range(len(spans) - 1):
+            near, far = spans[span], spans[span + 1]
+            share = 1 / (far - near)
+            for run in range(len(bounds) - 1):
+                start = bounds[run]
+                # Before a run began, its first sample stands in.
+                total = np.float64(features[feature, start]) * (far - near)
+                for t in range(start, bounds[run + 1]):
+                    means[feature, span, t] = total * share
+                    entering = np.float64(features[feature, max(t - near, start)])
+                    total += entering - features[feature, max(t - far, start)]
+
+
+def _limited(residual: Matrix) -> Matrix:
+    """Residuals in units of their spread, with outliers held to a size that cannot dominate."""
+    scaled = residual / np.float32(spread(residual) + 1e-9)
+    limit = max(6.0, float(np.sqrt(np.mean(scaled * scaled))) * 3)
+    return np.clip(scaled, -limit, limit)
+
+
+def _fit_cycles(target: Target) -> tuple[Cycles, Regression]:
+    cycles = Cycles()
+    model = target.mean_model(cycles)
+    for _ in range(_CYCLE_SEARCHES):
+        residual = model.residual[-COARSE_CLASSES:] if target.series.classes else model.residual
+        found = find_cycles(_limited(residual), target.ticks, target.series.stride)
+        if (more := cycles.joined(found, target.span)) == cycles:
+            break
+        cycles, model = more, target.mean_model(more)
+    return cycles, model
+
+
+def _blur(target: Target, cycles: Cycles) -> float:
+    """Noise shows as a correlation that drops further in the first step than in the second."""
+    ticks = np.count_nonzero(np.diff(target.runs) == 0)
+    missed = 1 - ticks / max(np.diff(target.columns)[np.diff(target.runs) == 0].sum(), 1)
+    start = Regression.of(target.outcomes[:1], (target.entities, *cycles.phases(target.ticks)))
+    level = start.extended(cycles.features(target.ticks)).residual[0]
+    variance, first, second = (float(level[k:] @ level[: len(level) - k]) for k in range(3))
+    chance = 3 * variance / np.sqrt(len(level))
+    if min(abs(first), second) <= chance:
+        return float(missed)
+    noise = max(variance - first * first / second, 0.0)
+    unforetold = variance - first * first / variance
+    return float(min(missed + noise / (unforetold + 1e-12), 1.0))

@@ -1,0 +1,95 @@
+"""Questions about one pair of streams, answered on request by testing every lag."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from streamd.network.findings import Reason, Rules, Verdict
+from streamd.network.sampled.baseline import Profile
+from streamd.network.sampled.problem import Examiner, Problem
+from streamd.network.sampled.selection import Choice, Selection
+from streamd.network.sampled.trials import Model
+from streamd.symbols.evidence import Evidence, Panel, Status
+from streamd.symbols.pairs import with_occurrences
+
+_HINT = 0.05
+"""A p-value under this is worth more data, though it is not enough for an edge."""
+
+
+def strongest_lag_ticks(evidence: Evidence, source: str, target: str, max_lag: int) -> int:
+    """The lag at which `source` tells most of `target`, given its past; 1 if there is no telling."""
+    panel = with_occurrences(evidence)
+    if source not in panel.names or target not in panel.names:
+        return 1
+    cause, effect = panel.names.index(source), panel.names.index(target)
+    problem = _problem(evidence, panel, {cause, effect}, Rules(max_lag_ticks=max_lag))
+    if not {cause, effect} <= problem.profiles.keys():
+        return 1
+    examiner = Examiner(problem, effect)
+    model = examiner.baseline(problem.profiles[effect].cycles)
+    return examiner.best_lag(model, cause, range(1, problem.max_lag + 1))[0].lag
+
+
+@dataclass(frozen=True)
+class Explainer:
+    """Rebuilds the model that the search chose for a target, and tests one source against it."""
+
+    evidence: Evidence
+    panel: Panel
+    rules: Rules
+    choices: Mapping[int, Choice]
+    shadows: Mapping[tuple[int, int], int]
+
+    def __call__(self, source: str, target: str) -> Verdict:
+        names = self.panel.names
+        if (source, target) in self.rules.forbidden:
+            return Verdict(Reason.FORBIDDEN)
+        if any(self.evidence.streams[name].status is Status.CONSTANT for name in (source, target)):
+            return Verdict(Reason.CONSTANT)
+        if not all(
+            name in names and names.index(name) in self.choices for name in (source, target)
+        ):
+            return Verdict(Reason.TOO_LITTLE_DATA)
+        cause, effect = names.index(source), names.index(target)
+        if (caster := self.shadows.get((cause, effect))) == effect:
+            return Verdict(Reason.OWN_PAST)
+        if caster is not None:
+            return Verdict(Reason.OTHER_STREAMS, (names[caster],))
+        choice = self.choices[effect]
+        rows = {cause, effect, *choice.known, *(term.source for term in choice.terms)}
+        examiner = Examiner(_problem(self.evidence, self.panel, rows, self.rules), effect)
+        return _verdict(examiner, choice, cause)
+
+
+def _problem(evidence: Evidence, panel: Panel, rows: Iterable[int], rules: Rules) -> Problem:
+    profiles = {r: Profile.of(panel, r, evidence.streams[panel.names[r]].kind) for r in rows}
+    return Problem(panel, {row: found for row, found in profiles.items() if found}, rules)
+
+
+def _verdict(examiner: Examiner, choice: Choice, source: int) -> Verdict:
+    problem = examiner.problem
+    lags = range(1, problem.max_lag + 1)
+    selection = Selection(examiner, choice)
+    selection.adopt_cycles(source)
+
+    def p_value_given(model: Model) -> float:
+        return examiner.p_value(examiner.best_lag(model, source, lags)[1])
+
+    others = selection.without({source})
+    term, trial = examiner.best_lag(others, source, lags)
+    p_value, bits = examiner.p_value(trial), others.bits(examiner.features(term, trial.shape))
+    if p_value <= problem.threshold:
+        small = bits < examiner.least_bits
+        return Verdict(Reason.TOO_SMALL if small else Reason.NOT_ENOUGH_EVIDENCE, (), p_value, bits)
+    parents = sorted({*selection.sources, *choice.known} - {source})
+    if parents and p_value_given(selection.without({source, *parents})) <= problem.threshold:
+        needed = [
+            parent
+            for parent in parents
+            if p_value_given(selection.without({source, parent})) <= problem.threshold
+        ]
+        names = tuple(problem.panel.names[row] for row in needed or parents)
+        return Verdict(Reason.OTHER_STREAMS, names, p_value, bits)
+    if p_value < _HINT:
+        return Verdict(Reason.NOT_ENOUGH_EVIDENCE, (), p_value, bits)
+    related = p_value_given(examiner.model(examiner.target.unconditioned())) <= problem.threshold
+    return Verdict(Reason.OWN_PAST if related else Reason.UNRELATED, (), p_value, bits)

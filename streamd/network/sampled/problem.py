@@ -1,0 +1,104 @@
+"""Everything that the search for one target's parents reads, and the features it tests."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from streamd.network.findings import Rules
+from streamd.network.sampled.baseline import Profile, Target, trailing
+from streamd.network.sampled.cycles import Cycles
+from streamd.network.sampled.regression import Matrix, Regression
+from streamd.network.sampled.screening import Term
+from streamd.network.sampled.series import run_numbers
+from streamd.network.sampled.trials import Model, Trial
+from streamd.symbols.evidence import GAP, Panel
+
+INTERACTION = 3
+"""The last of the shapes: news, level, curve, and a curve for each last value of the target."""
+_ALARM_SPANS = np.array([0, 1, 2, 4, 8, 16, 48, 192])
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`profiles` holds the rows of the panel that have enough data to be tested."""
+
+    panel: Panel
+    profiles: Mapping[int, Profile]
+    rules: Rules
+
+    @property
+    def max_lag(self) -> int:
+        return min(self.rules.max_lag_ticks, GAP - 1)
+
+    @property
+    def threshold(self) -> float:
+        """The p-value that Benjamini-Hochberg would ask of a network with an edge a stream."""
+        pairs = max(self.rules.pairs, 1)
+        return self.rules.false_discovery_rate / math.sqrt(pairs)
+
+
+class Examiner:
+    """Builds models of one target, and tests terms against them."""
+
+    def __init__(self, problem: Problem, row: int) -> None:
+        self.problem = problem
+        self.row = row
+        self.target = Target.of(problem.panel, problem.profiles[row].series)
+        aspects = 1 if self.target.series.classes else 3
+        self._log_tries = math.log(problem.max_lag * (INTERACTION + 1) * aspects)
+        self.enough = self._log_tries - math.log(problem.threshold)
+
+    def p_value(self, trial: Trial) -> float:
+        """Allowing for every lag, shape and aspect that could have been tried on the pair."""
+        return math.exp(min(self._log_tries - trial.surprise, 0.0))
+
+    @cached_property
+    def least_bits(self) -> float:
+        """The smallest effect, scaled down for a target that holds less than a bit."""
+        if not self.target.series.classes:
+            return self.problem.rules.min_bits
+        shares = self.target.outcomes.mean(axis=1)
+        entropy = -float(shares @ np.log2(np.maximum(shares, 1e-12)))
+        return self.problem.rules.min_bits * min(entropy, 1.0)
+
+    def model(self, regression: Regression) -> Model:
+        outcomes = self.target.outcomes if self.target.series.classes else None
+        return Model(regression, outcomes, float(np.mean(np.square(regression.residual))) + 1e-9)
+
+    def baseline(self, cycles: Cycles) -> Model:
+        return self.model(self.target.baseline(cycles))
+
+    def trial(self, model: Model, term: Term, enough: float = 0.0) -> Trial:
+        features = self._features(term, fine=False, interacting=True)
+        curve = 1 + self.problem.profiles[term.source].series.coarse
+        shapes = (slice(0, 1), slice(1, 2), slice(1, curve), slice(1, None))
+        return model.trial(features, shapes, enough)
+
+    def best_lag(self, model: Model, source: int, lags: Iterable[int]) -> tuple[Term, Trial]:
+        trials = ((Term(source, lag), self.trial(model, Term(source, lag))) for lag in lags)
+        return max(trials, key=lambda tried: tried[1].surprise)
+
+    def features(self, term: Term, shape: int) -> Matrix:
+        """What a model takes in for a term: finer than what was tested, so that little leaks."""
+        return self._features(term, fine=True, interacting=shape == INTERACTION)
+
+    def history(self, source: int) -> Matrix:
+        """An irregular source in this tick and over ever longer spans before it."""
+        series = self.problem.profiles[source].series
+        present = series.features(np.arange(len(series.values)), series.coarse)
+        past = trailing(present, run_numbers(self.problem.panel), _ALARM_SPANS)
+        return np.concatenate([present, past]).take(self.target.columns, axis=1)
+
+    def _features(self, term: Term, *, fine: bool, interacting: bool) -> Matrix:
+        profile = self.problem.profiles[term.source]
+        series, columns = profile.series, self.target.columns - term.lag
+        levels = series.features(columns, None if fine else series.coarse)
+        parts = [profile.news.take(columns)[None], levels]
+        if interacting:
+            both_numbers = not (series.classes or self.target.series.classes)
+            varying = levels[: 1 if both_numbers else series.coarse]
+            parts += [varying * modifier for modifier in self.target.modifiers]
+        return np.concatenate(parts)

@@ -1,0 +1,186 @@
+"""The parents of one target: added while they help, then dropped unless they still do."""
+
+import heapq
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamd.arrays import Bools
+from streamd.counts.planes import Counts
+from streamd.network.sampled.cycles import Cycles
+from streamd.network.sampled.problem import INTERACTION, Examiner
+from streamd.network.sampled.regression import Matrix
+from streamd.network.sampled.screening import SHORTLIST, Screen, Term
+from streamd.network.sampled.trials import Model, Trial
+
+_MOST_ROUNDS = 5
+_MOST_TERMS = 32
+_FEWEST_FREE_SAMPLES = 30
+_REFINEMENT = 7.0
+"""The surprise for a further term of a stream that is already in the model."""
+_UNMASKED = 0.7
+"""Once the errors' variance falls to this share, weaker parents may show in a new screening."""
+_LAG_HANDICAP = 1e-3
+"""Between copies that predict equally well, the nearer one is the direct parent."""
+
+
+@dataclass(frozen=True)
+class Parent:
+    """A source's evidence, given the target's own past and its other parents."""
+
+    source: int
+    lag: int
+    bits: float
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Enough to rebuild a target's model: its cycles, and the shape of each of its terms."""
+
+    cycles: Cycles
+    terms: dict[Term, int]
+    known: tuple[int, ...]
+
+
+class Selection:
+    """A model of one target that terms enter and leave.
+
+    The target's own row may be among the sources, for a lag that the baseline blurs.
+    """
+
+    def __init__(self, examiner: Examiner, choice: Choice) -> None:
+        self._examiner = examiner
+        self._cycles = choice.cycles
+        self._known = {source: examiner.history(source) for source in choice.known}
+        self._shapes = dict(choice.terms)
+        self._features = {term: examiner.features(term, s) for term, s in choice.terms.items()}
+        self.baseline = examiner.baseline(choice.cycles)
+        self.model = self.without(())
+
+    @property
+    def choice(self) -> Choice:
+        return Choice(self._cycles, dict(self._shapes), tuple(self._known))
+
+    @property
+    def sources(self) -> list[int]:
+        """The other streams that have terms in the model."""
+        return sorted({term.source for term in self._shapes} - {self._examiner.row})
+
+    def without(self, sources: Collection[int]) -> Model:
+        blocks = [block for source, block in self._known.items() if source not in sources]
+        blocks += [block for term, block in self._features.items() if term.source not in sources]
+        return self.baseline.extended(np.concatenate(blocks)) if blocks else self.baseline
+
+    def require(self, source: int) -> None:
+        lags = range(1, self._examiner.problem.max_lag + 1)
+        self._add(*self._examiner.best_lag(self.model, source, lags))
+
+    def grow(self, screen: Screen, near: Counts, allowed: Bools) -> None:
+        """Screen and confirm, and again while strong parents may have hidden others."""
+        examiner = self._examiner
+        allowed = allowed.copy()
+        nominees = screen.near(near, allowed)
+        for _ in range(_MOST_ROUNDS):
+            before, terms = self.model.variance, len(self._shapes)
+            shortlists = screen.far(examiner.target, self.model, allowed)
+            nominees += [term for shortlist in shortlists for term in shortlist]
+            self._confirm(set(nominees))
+            crowded = any(len(shortlist) == SHORTLIST for shortlist in shortlists)
+            if examiner.target.series.classes:
+                # A status's tables do not change with its model, so look further down them.
+                allowed[[term.source for term in nominees]] = False
+            elif self.model.variance < _UNMASKED * before:
+                crowded = True
+            if len(self._shapes) == terms or not crowded:
+                break
+            nominees = []
+
+    def prune(self, required: Collection[int]) -> list[Parent]:
+        """Drop the weakest source until each one left is needed, and return those."""
+        examiner = self._examiner
+        while True:
+            parents = [self._assess(source) for source in self.sources]
+            weak = [
+                parent
+                for parent in parents
+                if parent.source not in required
+                and (
+                    parent.p_value > examiner.problem.threshold or parent.bits < examiner.least_bits
+                )
+            ]
+            if not weak:
+                return parents
+            weakest = max(weak, key=lambda parent: (parent.p_value, parent.lag)).source
+            for term in [term for term in self._shapes if term.source == weakest]:
+                del self._shapes[term], self._features[term]
+            self.model = self.without(())
+
+    def explains_away(self, known: int) -> bool:
+        """Whether the chosen parents account for nearly all that a known source seemed to tell."""
+        if not self.sources:
+            return False
+        history, whole = self._known[known], [slice(None)]
+        alone = self.without({known, *self.sources}).trial(history, whole).surprise
+        given = self.without({known}).trial(history, whole).surprise
+        return given < min(alone / 3, self._examiner.enough) and alone > _REFINEMENT
+
+    def _confirm(self, nominees: Iterable[Term]) -> None:
+        """Add terms, best first. One is retested only when its last result puts it on top."""
+        queue: list[tuple[float, Term, int, int, float]] = []
+        version = 0
+
+        def enqueue(term: Term) -> None:
+            familiar = term.source == self._examiner.row or term.source in self.sources
+            enough = _REFINEMENT if familiar else self._examiner.enough
+            trial = self._examiner.trial(self.model, term, enough)
+            if trial.surprise >= enough:
+                priority = trial.surprise * (1 - _LAG_HANDICAP * term.lag)
+                heapq.heappush(queue, (-priority, term, version, trial.shape, trial.surprise))
+
+        for term in sorted(nominees):
+            enqueue(term)
+        while queue and self._has_room():
+            _, term, tested, shape, surprise = heapq.heappop(queue)
+            if tested < version:
+                enqueue(term)
+                continue
+            version += 1
+            if self.adopt_cycles(term.source):
+                enqueue(term)
+            elif self._shapes.get(term, -1) < (INTERACTION if shape == INTERACTION else 0):
+                self._add(term, Trial(surprise, shape))
+                for lag in self._around(term.lag):
+                    enqueue(Term(term.source, lag))
+
+    def _has_room(self) -> bool:
+        freedom = self.model.regression.freedom
+        return len(self._shapes) < _MOST_TERMS and freedom > _FEWEST_FREE_SAMPLES
+
+    def _around(self, lag: int) -> range:
+        return range(max(lag - 1, 1), min(lag + 1, self._examiner.problem.max_lag) + 1)
+
+    def adopt_cycles(self, source: int) -> bool:
+        """Take on a source's cycles, lest it stand in for one too faint to find in the target."""
+        examiner = self._examiner
+        theirs = examiner.problem.profiles[source].cycles
+        cycles = self._cycles.joined(theirs, examiner.target.span)
+        if cycles == self._cycles:
+            return False
+        self._cycles, self.baseline = cycles, examiner.baseline(cycles)
+        self.model = self.without(())
+        return True
+
+    def _add(self, term: Term, trial: Trial) -> None:
+        features: Matrix = self._examiner.features(term, trial.shape)
+        self._shapes[term], self._features[term] = trial.shape, features
+        self.model = self.model.extended(features)
+
+    def _assess(self, source: int) -> Parent:
+        others = self.without({source})
+        terms = [term for term in self._shapes if term.source == source]
+        lags = sorted({lag for term in terms for lag in self._around(term.lag)})
+        best, trial = self._examiner.best_lag(others, source, lags)
+        bits = others.bits(np.concatenate([self._features[term] for term in terms]))
+        return Parent(source, best.lag, bits, self._examiner.p_value(trial))

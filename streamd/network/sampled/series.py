@@ -1,0 +1,131 @@
+"""One row of the panel, scaled and ready to be turned into regression features."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from streamd.arrays import Bools, Floats, Ints
+from streamd.events import Kind
+from streamd.network.sampled.regression import Matrix
+from streamd.symbols.evidence import Panel
+
+COARSE_CLASSES = 7
+_COARSE_KNOTS = (0.5, 0.15, 0.85)
+_FINE_KNOTS = (0.3, 0.7, 0.06, 0.94, 0.015, 0.985)
+_SAMPLES_A_FEATURE = 100
+_LINEAR_RANGE = 5.0
+"""Standard deviations beyond which values grow only as their logarithm."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """Scaled numbers or, if `classes` is not 0, the ranks of symbols, commonest first.
+
+    A missed sample repeats the last one, and its `trust` falls from 1 as fast as the stream
+    forgets. `stride` is the usual distance between samples. A number's features are hinges at
+    `knots`, and a symbol's are indicators; `centres` holds their means.
+    """
+
+    values: Matrix
+    seen: Bools
+    trust: Matrix
+    stride: int
+    classes: int
+    knots: Matrix
+    centres: Matrix
+
+    @classmethod
+    def of(cls, panel: Panel, row: int, kind: Kind) -> Self:
+        seen = np.isfinite(panel.values[row])
+        columns = np.flatnonzero(seen)
+        samples, classes = _encode(panel.values[row, columns], panel.entity[columns], kind)
+        stride = int(np.median(np.diff(columns))) if len(columns) > 1 else 1
+        latest = np.maximum(np.cumsum(seen) - 1, 0)
+        trust = seen.astype(np.float32)
+        missed = np.flatnonzero(~seen & (panel.entity >= 0))
+        missed = missed[missed > columns[0]]
+        last = columns[latest[missed]]
+        runs = run_numbers(panel)
+        fading = _memory(samples, classes) ** ((missed - last) / stride)
+        trust[missed] = np.where(runs[missed] == runs[last], fading, 0)
+        knots = np.zeros(0, np.float32) if classes else _knots(samples)
+        centres = _expand(samples, classes, knots, classes + len(knots)).mean(axis=1, keepdims=True)
+        return cls(samples[latest], seen, trust, stride, classes, knots, centres)
+
+    @property
+    def coarse(self) -> int:
+        """How many features a test looks at."""
+        return min(len(self.centres), COARSE_CLASSES if self.classes else 1 + len(_COARSE_KNOTS))
+
+    def features(self, columns: Ints, count: int | None = None) -> Matrix:
+        """The first `count` features at these columns. The very first is the plain level."""
+        count = len(self.centres) if count is None else count
+        features = _expand(self.values.take(columns), self.classes, self.knots, count)
+        features -= self.centres[:count]
+        features *= self.trust.take(columns)
+        return features
+
+
+def run_numbers(panel: Panel) -> Ints:
+    """A number for each column that is the same all through one entity's unbroken ticks."""
+    return np.cumsum(panel.entity < 0)
+
+
+def spread(deviations: Matrix | Floats) -> float:
+    """The standard deviation of the bulk, which outliers barely move and ties do not zero."""
+    sizes = np.abs(deviations)
+    return 1.2533 * float(np.minimum(sizes, 4 * sizes.mean()).mean())
+
+
+def quantiles(samples: Matrix, shares: tuple[float, ...]) -> Matrix:
+    return np.sort(samples)[(np.array(shares) * (len(samples) - 1)).round().astype(int)]
+
+
+def _encode(samples: Floats, entity: np.ndarray, kind: Kind) -> tuple[Matrix, int]:
+    if kind is Kind.OCCURRENCE and samples.mean() < 0.5:
+        samples = np.minimum(samples, 1)
+    is_flag = np.all((samples == samples.min()) | (samples == samples.max()))
+    if not is_flag and kind in (Kind.GAUGE, Kind.COUNTER, Kind.OCCURRENCE):
+        entities = np.split(samples, np.flatnonzero(np.diff(entity)) + 1)
+        return np.concatenate([_scale(own) for own in entities], dtype=np.float32), 0
+    _, symbols, counts = np.unique(samples, return_inverse=True, return_counts=True)
+    ranks = np.argsort(np.argsort(-counts, kind="stable"))
+    return ranks[symbols].astype(np.float32), len(counts)
+
+
+def _scale(samples: Floats) -> Floats:
+    # Dividing first keeps sums of huge values finite.
+    samples = samples / (np.abs(samples).max() or 1.0)
+    deviations = samples - np.median(samples)
+    sizes = np.abs(deviations)
+    if not sizes.any():
+        return deviations
+    scaled = deviations / np.quantile(sizes[sizes > 0], 0.9, method="lower") * 1.645
+    far = np.flatnonzero(np.abs(scaled) > _LINEAR_RANGE)
+    growth = 1 + np.log(np.abs(scaled[far]) / _LINEAR_RANGE)
+    scaled[far] = np.sign(scaled[far]) * _LINEAR_RANGE * growth
+    return scaled
+
+
+def _memory(samples: Matrix, classes: int) -> float:
+    """The correlation of successive samples; for symbols, that of the commonest one."""
+    level = (samples == 0).astype(np.float32) if classes else samples
+    level = level - level.mean()
+    return float(np.clip(level[1:] @ level[:-1] / (level @ level + 1e-12), 0, 1))
+
+
+def _knots(samples: Matrix) -> Matrix:
+    """The level's place, then the coarse knots, then as many fine ones as the data can bear."""
+    fine = _FINE_KNOTS[: max(len(samples) // _SAMPLES_A_FEATURE - 4, 0)]
+    return quantiles(samples, (0.5, *_COARSE_KNOTS, *fine))
+
+
+def _expand(values: Matrix, classes: int, knots: Matrix, count: int) -> Matrix:
+    if classes:
+        return (values == np.arange(1, min(count + 1, classes))[:, None]).astype(np.float32)
+    features = values - knots[:count, None]
+    # Hinges open away from the middle, which keeps them far from collinear.
+    features *= np.where(knots[:count, None] < knots[0], np.float32(-1), np.float32(1))
+    np.maximum(features[1:], 0, out=features[1:])
+    return features
