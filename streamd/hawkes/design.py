@@ -6,6 +6,7 @@ import numpy as np
 
 from streamd.arrays import Floats, Ints
 from streamd.errors import UserError
+from streamd.hawkes.background import scaled
 from streamd.hawkes.index import AlarmIndex, delay_edges, resolution
 from streamd.hawkes.log import AlarmLog
 from streamd.kernel import kernel
@@ -58,6 +59,10 @@ class Design:
                 totals[:-1, side, k] = np.bincount(log.stream, seconds * times, index.any)
         totals[-1] = totals[:-1].sum(axis=0)
         return Windows(index.in_units(edges), np.diff(totals).reshape(len(totals), -1))
+
+    def shaped(self, counts: Floats, exposure: Floats) -> Floats:
+        """A term for each shape, from the counts and the exposure in the bins of `before`."""
+        return scaled(self.shapes @ counts, self.shapes @ exposure)
 
     def mirrored(self, rows: Floats) -> Floats:
         """Rows for the bins of `after`, put in the order of their images in `before`."""

@@ -54,12 +54,12 @@ def fit_targets(
         regression = Regression(design, target)
         if not regression.size:
             continue
-        mixture, tests = regression.select(forced[target], barred[target], level)
+        mixture, p_values = regression.select(forced[target], barred[target], level)
         mixture = regression.trimmed(mixture)
         intensities[log.names[target]] = estimates.intensity(regression, mixture)
-        for source, test in sorted(tests.items()):
-            if test.p_value <= level or source in forced[target]:
-                link = estimates.excitation(regression, mixture, source, test.p_value)
+        for source, p_value in sorted(p_values.items()):
+            if p_value <= level or source in forced[target]:
+                link = estimates.excitation(regression, mixture, source, p_value)
                 found[link.source, link.target] = link
         for other, bits in ties.companions(regression, mixture, level / len(log.names)).items():
             one, two = sorted((log.names[target], log.names[other]))

@@ -9,21 +9,21 @@ import numpy as np
 from streamd.arrays import Bools, Floats
 from streamd.hawkes.background import Background, scaled
 from streamd.hawkes.design import Design, Windows
-from streamd.hawkes.solver import Mixture
+from streamd.hawkes.solver import BACKGROUND, Mixture, p_value
 
-BACKGROUND = -1
-"""The owner of background terms. Stream s owns its kernel, and `slow(s)` its slow terms."""
 MAX_EVENTS = 20_000
 """A busier target is thinned at random, which scales its rate and changes nothing else."""
 SHORTLIST = 16
 MAX_ROUNDS = 4
 KEEP_LEVEL = 0.01
-"""A source that predicts at this level stays in the rate, whether or not it is a link."""
+"""A source that passes at this level stays in the rate, even if it is too weak for a link."""
+SIGN_LEVEL = 0.25
 TRIVIAL_NATS = 3.0
 
 
 def slow(stream: int) -> int:
-    return -2 - stream
+    """The owner of a stream's slow terms. The stream's own number owns its kernel."""
+    return BACKGROUND - 1 - stream
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Regression:
         design = self.design
         shared = Background(design.index, self.onsets, self.events).terms()
         busy = self.terms(design.index.any, design.lately)
-        return Mixture.of(np.vstack([shared, busy]), BACKGROUND)
+        return Mixture.of(np.vstack([shared, busy]))
 
     def with_sources(self, fit: Mixture, sources: Iterable[int]) -> Mixture:
         """Refit with these streams too. The target itself stands for its own past."""
@@ -70,27 +70,25 @@ class Regression:
 
     def select(
         self, required: Collection[int], barred: Collection[int], level: float
-    ) -> tuple[Mixture, dict[int, Test]]:
-        """The rate with the sources that predict the target, each tested given the others."""
-        fit = self.with_sources(self.background(), [self.target, *required])
-        tried = np.zeros(self.design.index.any, bool)
-        tried[[self.target, *required, *barred]] = True
-        for _ in range(MAX_ROUNDS):
-            shortlist = self._shortlist(fit, tried, level)
-            if not shortlist:
-                break
-            tried[shortlist] = True
-            fit = self.with_sources(fit, shortlist)
-            idle = [s for s in shortlist if fit.most_lost(fit.owner == s) < TRIVIAL_NATS]
-            fit = fit.minus(owned(fit, idle)).fitted()
-        tests = {}
+    ) -> tuple[Mixture, dict[int, float]]:
+        """The rate with the sources that predict the target, and the p-value of each.
+
+        Sources are tested weakest first, each given all that are left.
+        """
+        fit = self._grown(required, barred, level)
+        p_values, episodic, keep = {}, False, max(KEEP_LEVEL, level)
         for source in sorted(self.sources(fit), key=lambda s: fit.most_lost(fit.owner == s)):
             test = self.test(fit, source)
-            if test.plain <= max(KEEP_LEVEL, level) or source in required:
-                tests[source] = test
-            else:
-                fit = fit.minus(owned(fit, [source])).fitted()
-        return fit, tests
+            if test.p_value <= keep or source in required:
+                p_values[source] = test.p_value
+                continue
+            fit = fit.minus(_owned(fit, [source]))
+            if test.plain <= keep and not episodic:
+                # Episodes explained this source, so the others must do better than they do.
+                episodic = True
+                fit = fit.plus({BACKGROUND: self.terms(self.design.index.any, self.design.before)})
+            fit = fit.fitted()
+        return fit, p_values
 
     def sources(self, fit: Mixture) -> list[int]:
         return [s for s in np.unique(fit.owner).tolist() if s >= 0 and s != self.target]
@@ -99,27 +97,27 @@ class Regression:
         """Whether a source in the fit tells more than the rest of it, and than an episode would.
 
         In an episode, such as a burst of trouble on one device, all alarms come more often and
-        in no order. A source's alarm then says as much when it follows the target as when it
-        precedes it, and as much as any other alarm. The second test grants all of that.
+        in no order. The source then follows the target as readily as it precedes it, and says no
+        more than any other alarm. If it shows any sign of following, the test grants all that.
         """
-        design = self.design
+        design, anything = self.design, self.design.index.any
         rest = fit.minus(fit.owner == source).fitted()
         if fit.log_likelihood - rest.log_likelihood < TRIVIAL_NATS:
             return Test(1.0, 1.0)
-        shapes = scaled(
-            design.shapes @ self.counts(source, design.before),
-            design.shapes @ design.before.exposure[source],
-        )
-        plain = p_value(rest, shapes)
+        shapes = design.shaped(self.counts(source, design.before), design.before.exposure[source])
+        plain, best = p_value(rest, shapes)
         if plain > KEEP_LEVEL:
             return Test(plain, plain)
-        everything = design.index.any
+        later = design.mirrored(self.counts(source, design.after))
+        exposure = design.mirrored(design.after.exposure[source])
+        if p_value(rest, design.shaped(later, exposure)[[best]])[0] > SIGN_LEVEL:
+            return Test(plain, plain)
         episodes = scaled(
-            self.counts(everything, design.before)
-            + design.mirrored(self.counts(source, design.after)),
-            design.before.exposure[everything] + design.mirrored(design.after.exposure[source]),
+            later + self.counts(anything, design.before),
+            exposure + design.before.exposure[anything],
         )
-        return Test(plain, max(plain, p_value(rest.plus({BACKGROUND: episodes}).fitted(), shapes)))
+        strict, _ = p_value(rest.plus({BACKGROUND: episodes}).fitted(), shapes)
+        return Test(plain, max(plain, strict))
 
     def trimmed(self, fit: Mixture) -> Mixture:
         """Refit with each kernel cut one bin past its last telling one.
@@ -137,6 +135,21 @@ class Regression:
                 terms[cut], counts[cut] = 0, 0
         return replace(fit, terms=terms, counts=counts).fitted()
 
+    def _grown(self, required: Collection[int], barred: Collection[int], level: float) -> Mixture:
+        """The fit with every source that shows some promise, taken a shortlist at a time."""
+        fit = self.with_sources(self.background(), [self.target, *required])
+        tried = np.zeros(self.design.index.any, bool)
+        tried[[self.target, *required, *barred]] = True
+        for _ in range(MAX_ROUNDS):
+            shortlist = self._shortlist(fit, tried, level)
+            if not shortlist:
+                break
+            tried[shortlist] = True
+            fit = self.with_sources(fit, shortlist)
+            idle = [s for s in shortlist if fit.most_lost(fit.owner == s) < TRIVIAL_NATS]
+            fit = fit.minus(_owned(fit, idle)).fitted()
+        return fit
+
     def _shortlist(self, fit: Mixture, tried: Bools, level: float) -> list[int]:
         if tried.all():
             return []
@@ -148,24 +161,5 @@ class Regression:
         return [s for s in ranked.tolist() if not tried[s] and promise[s] > bar]
 
 
-def owned(fit: Mixture, streams: list[int]) -> Bools:
+def _owned(fit: Mixture, streams: list[int]) -> Bools:
     return np.isin(fit.owner, [*streams, *map(slow, streams)])
-
-
-def p_value(null: Mixture, candidates: Floats) -> float:
-    """The likelihood-ratio test of adding the best of some terms, allowing for the choice."""
-    gain = null.plus({BACKGROUND: candidates[[_best(null, candidates)]]}).fitted().log_likelihood
-    gain -= null.log_likelihood
-    tail = 0.5 * math.erfc(math.sqrt(max(gain, 0.0)))
-    # Neighbouring shapes overlap, so they count for less than one try each.
-    return min(1.0, max(tail * max(1.0, 0.7 * len(candidates)), 1e-300))
-
-
-def _best(null: Mixture, candidates: Floats) -> int:
-    """The term that gains most when it is blended with the whole of a fitted rate."""
-    excess = candidates * (len(null.rate) / null.rate) - 1
-    blend = np.full((len(candidates), 1), 0.01)
-    for _ in range(8):
-        blend = 1 - (1 - blend) * np.mean(1 / (1 + blend * excess), axis=1, keepdims=True)
-        blend = np.minimum(blend, 1 - 1e-9)
-    return int(np.log1p(blend * excess).sum(axis=1).argmax())

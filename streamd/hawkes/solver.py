@@ -1,5 +1,6 @@
 """Maximum likelihood for a rate that is a sum of known, non-negative terms."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +10,8 @@ import numpy as np
 from streamd.arrays import Bools, Floats, Ints
 from streamd.kernel import kernel
 
+BACKGROUND = -1
+"""The owner of terms that stand for no stream."""
 TOLERANCE_NATS = 0.01
 MAX_STEPS = 60
 
@@ -26,10 +29,10 @@ class Mixture:
     counts: Floats
 
     @classmethod
-    def of(cls, terms: Floats, owner: int) -> "Mixture":
-        """An even start for `fitted`."""
+    def of(cls, terms: Floats) -> "Mixture":
+        """Background terms, at an even start for `fitted`."""
         size, events = terms.shape
-        return cls(terms, np.full(size, owner), np.full(size, events / size))
+        return cls(terms, np.full(size, BACKGROUND), np.full(size, events / size))
 
     @cached_property
     def rate(self) -> Floats:
@@ -84,6 +87,25 @@ class Mixture:
         counts = np.where(dropped, 0.0, self.counts)
         counts[0] += self.counts[dropped].sum()
         return counts
+
+
+def p_value(null: Mixture, candidates: Floats) -> tuple[float, int]:
+    """The likelihood-ratio test of adding the best of some terms, and which one that is."""
+    best = _most_promising(null, candidates) if len(candidates) > 1 else 0
+    gain = null.plus({BACKGROUND: candidates[[best]]}).fitted().log_likelihood - null.log_likelihood
+    tail = 0.5 * math.erfc(math.sqrt(max(gain, 0.0)))
+    # The candidates overlap, so they count for less than one try each.
+    return min(1.0, max(tail * max(1.0, 0.7 * len(candidates)), 1e-300)), best
+
+
+def _most_promising(null: Mixture, candidates: Floats) -> int:
+    """The term that gains most when it is blended with the whole of a fitted rate."""
+    excess = candidates * (len(null.rate) / null.rate) - 1
+    blend = np.full((len(candidates), 1), 0.01)
+    for _ in range(8):
+        blend = 1 - (1 - blend) * np.mean(1 / (1 + blend * excess), axis=1, keepdims=True)
+        blend = np.minimum(blend, 1 - 1e-9)
+    return int(np.log1p(blend * excess).sum(axis=1).argmax())
 
 
 def _newton_step(terms: Floats, counts: Floats) -> tuple[Floats, float]:

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from streamd.hawkes.regression import BACKGROUND, SHORTLIST, Regression, p_value, slow
-from streamd.hawkes.solver import Mixture
+from streamd.hawkes.regression import SHORTLIST, Regression, slow
+from streamd.hawkes.solver import Mixture, p_value
 
 MIN_TIES = 3
 MIN_SHARE = 0.01
@@ -35,11 +35,11 @@ def companions(regression: Regression, fit: Mixture, level: float) -> dict[int, 
             reach = round(stamps * design.resolution / index.unit)
             counts = index.counts(stream, keys, np.array([-reach - 1, reach]))[:1]
             blocks[owner] = counts / (design.sizes[stream] * (2 * stamps + 1) * design.resolution)
-    joint = Mixture.of(fit.rate[None] / regression.size, BACKGROUND).plus(blocks).fitted()
+    joint = Mixture.of(fit.rate[None] / regression.size).plus(blocks).fitted()
     found = {}
     for stream in reversed(shortlist):
         rest = joint.minus(joint.owner == stream).fitted()
-        if p_value(rest, blocks[stream]) > level:
+        if p_value(rest, blocks[stream])[0] > level:
             joint = rest
         else:
             nats = joint.log_likelihood - rest.log_likelihood
