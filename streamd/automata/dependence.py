@@ -34,7 +34,7 @@ def gamma_interval(weight: Floats, emit: Floats, samples: float) -> tuple[float,
     seen = weight @ emit > 0
     if samples == math.inf:
         return estimate, estimate
-    if seen.sum() < 2:
+    if seen.sum() < 2 or not samples:
         return 0.0, 1.0
     joint = samples * weight[:, None] * emit[:, seen] + 2 / seen.sum()
     joint /= joint.sum()

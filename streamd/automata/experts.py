@@ -71,7 +71,8 @@ def _smoothed(machine: Machine) -> Floats:
     counts = min(machine.samples, 1e12) * machine.weight[:, None] * machine.emit
     overall = counts.sum(axis=0) + 0.5
     counts += overall / overall.sum()
-    return np.divide(counts, counts.sum(axis=1, keepdims=True))
+    counts /= counts.sum(axis=1, keepdims=True)
+    return counts
 
 
 @kernel

@@ -24,9 +24,9 @@ class Fusion(StrEnum):
 
 def gamma_weights(gammas: Sequence[float]) -> Floats:
     """Each parent's share of the summed γ. If that is 0, the target's frequencies stand in."""
-    trust = np.append(np.zeros(FIRST_PARENT), gammas)
+    trust: Floats = np.append(np.zeros(FIRST_PARENT), gammas)
     trust[FREQUENCIES] = not trust.any()
-    return np.divide(trust, trust.sum())
+    return trust / float(trust.sum())
 
 
 def pooled_exponents(said: Floats, actual: Symbols) -> Floats:
@@ -40,7 +40,7 @@ def pooled_exponents(said: Floats, actual: Symbols) -> Floats:
     # [expert, outcome, sample], relative to the outcome that came.
     logs = np.log(said[:, columns].transpose(0, 2, 1), order="C")
     logs -= logs[:, actual[columns], np.arange(len(columns))][:, None]
-    start = np.eye(len(said))[OWN_MODEL]
+    start: Floats = np.eye(len(said))[OWN_MODEL]
     best, least, step = start, np.inf, np.zeros(len(said))
     for _ in range(MAX_STEPS):
         trial = best - step

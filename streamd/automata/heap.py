@@ -39,8 +39,7 @@ class Source:
     @cached_property
     def persistence(self) -> Floats:
         """The autocorrelation at lags 1, 2, 4 and so on, for as long as it is clearly positive."""
-        seen = self.symbols >= 0
-        counts = np.bincount(self.symbols[seen], self.weights[seen], self.size)
+        counts = np.bincount(self.symbols + 1, self.weights, self.size + 1)[1:]
         shares = counts[None] / counts.sum()
         lags = (len(self.symbols) // 8).bit_length()
         return _persistence(np.zeros_like(self.symbols), self.symbols, self.weights, shares, lags)
@@ -50,42 +49,51 @@ class Source:
 class Heap:
     """`counts[word]` holds the target's next symbols after the word.
 
-    `memory` is the longest word that says more than its shorter ending does. `dispersion` is
+    `depths[word]` is how many more symbols before the word are worth knowing. `dispersion` is
     how many steps are worth one independent sample.
     """
 
     source: Source
     counts: Floats
-    memory: int
+    depths: Floats
     dispersion: float
 
     @classmethod
     def of(cls, source: Source, target: Symbols, size: int, crossed: bool) -> "Heap":
         counts = np.zeros((source.nodes, size))
         _count(source.words, source.size, target, source.weights, counts)
-        memory, dispersion = _memory(counts, source.size, 1.0), 1.0
+        depths, dispersion = _depths(counts, source.size, 1.0), 1.0
         # What a stream's own past leaves unexplained is uncorrelated, so only pairs need this.
-        if memory and crossed and len(source.persistence):
+        if depths[0] and crossed and len(source.persistence):
             dispersion = _dispersion(source, target, counts[1 : source.size + 1])
-            memory = _memory(counts, source.size, dispersion)
-        return cls(source, counts, memory, dispersion)
+            depths = _depths(counts, source.size, dispersion)
+        return cls(source, counts, depths, dispersion)
+
+    @property
+    def memory(self) -> int:
+        """The length of the longest word that says more than its shorter endings do."""
+        return int(self.depths[0])
 
     def synchronised(self) -> Bools:
-        """The positions at which an ε-synchronising word ends.
-
-        The derivative farthest from the mean is a vertex of the heap's convex hull, and so
-        belongs to one state and not to a mixture. Distances are discounted by their error.
-        """
-        totals = self.counts.sum(axis=1)
-        derivatives = self.counts / np.maximum(totals, 1)[:, None]
-        distance = np.linalg.norm(derivatives - derivatives[0], axis=1)
-        samples = np.maximum(totals / self.dispersion, 1)
-        error = np.sqrt((1 - (derivatives**2).sum(axis=1) + 4 / samples) / samples)
-        word = 1 + int(np.argmax((distance - 3 * error)[1:]))
+        """The positions at which an ε-synchronising word ends."""
+        word = 1 + vertex(self.counts[1:], self.dispersion)
         size = self.source.size
         length = next(n for n in range(MAX_LENGTH + 1) if word < tree_size(size, n))
         ends: Bools = _words(self.source.symbols, size, length) == word
         return ends
+
+
+def vertex(counts: Floats, dispersion: float) -> int:
+    """The row of counts whose distribution is farthest from their mean, less its error.
+
+    That is a vertex of their convex hull, and so belongs to one state and not to a mixture.
+    """
+    totals = counts.sum(axis=1)
+    derivatives = counts / np.maximum(totals, 1)[:, None]
+    distance = np.linalg.norm(derivatives - counts.sum(axis=0) / totals.sum(), axis=1)
+    samples = np.maximum(totals / dispersion, 1)
+    error = np.sqrt((1 - (derivatives**2).sum(axis=1) + 4 / samples) / samples)
+    return int(np.argmax(distance - 3 * error))
 
 
 def _dispersion(source: Source, target: Symbols, after_symbol: Floats) -> float:
@@ -105,12 +113,15 @@ def _dispersion(source: Source, target: Symbols, after_symbol: Floats) -> float:
 def _words(symbols: Symbols, size: int, length: int) -> Ids:
     """The longest word, up to a length, that ends at each position and holds no missed sample."""
     words = np.empty(len(symbols), np.int32)
-    known = 0
+    word, known, top = 0, 0, size ** (length - 1)
     for t in range(len(symbols)):
-        known = min(known + 1, length) if symbols[t] >= 0 else 0
-        word = 0
-        for age in range(known):
-            word = word * size + 1 + symbols[t - age]
+        if symbols[t] < 0:
+            word, known = 0, 0
+        elif known < length:
+            word += (1 + symbols[t]) * size**known
+            known += 1
+        else:
+            word = (1 + symbols[t]) * top + int(np.uint32(word - 1) // np.uint32(size))
         words[t] = word
     return words
 
@@ -130,8 +141,8 @@ def _count(words: Ids, size: int, target: Symbols, weights: Floats, counts: Floa
 
 
 @kernel
-def _memory(counts: Floats, size: int, dispersion: float) -> int:
-    """The depth of the tree once every branch whose χ² does not pay for it is pruned."""
+def _depths(counts: Floats, size: int, dispersion: float) -> Floats:
+    """The depth below each word, once every branch whose χ² does not pay for it is pruned."""
     nodes, outcomes = counts.shape
     totals, worth, depth = np.zeros(nodes), np.zeros(nodes), np.zeros(nodes)
     for word in range(nodes):
@@ -155,7 +166,7 @@ def _memory(counts: Floats, size: int, dispersion: float) -> int:
         gain -= freedom + 3 * math.sqrt(max(freedom, 0.0)) + 1
         if gain > 0:
             worth[word], depth[word] = gain, deepest + 1
-    return int(depth[0])
+    return depth
 
 
 @kernel

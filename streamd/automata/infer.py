@@ -14,7 +14,7 @@ from streamd.automata.graphs import restrict
 from streamd.automata.heap import Heap, Source
 from streamd.automata.machines import PFSA, XPFSA
 from streamd.automata.rows import as_symbols, as_weights
-from streamd.automata.search import Search
+from streamd.automata.search import Candidate, Search
 from streamd.errors import UserError
 
 
@@ -61,13 +61,14 @@ def crossed_machine(heap: Heap, target: Symbols) -> XPFSA:
 
 
 def _learn(heap: Heap, target: Symbols, crossed: bool) -> tuple[Ids, Floats, Floats, float]:
-    table, counts = np.zeros((1, heap.source.size), np.int32), heap.counts[:1]
+    best = Candidate(np.zeros((1, heap.source.size), np.int32), heap.counts[:1], 0.0)
     if heap.memory:
         best = Search(heap, target, crossed).best()
-        table, counts = best.table, best.counts
-    visits = counts.sum(axis=1)
-    if not visits.any():
-        return table, np.full(counts.shape, 1 / counts.shape[1]), np.ones(1), 0.0
-    states = np.argsort(-visits, kind="stable")[: np.count_nonzero(visits)]
-    emit, total = counts[states] / visits[states, None], float(visits.sum())
-    return restrict(table, states), emit, visits[states] / total, total / heap.dispersion
+    counted = best.counts.sum(axis=1)
+    if not counted.any():
+        return best.table, np.full(best.counts.shape, 1 / best.counts.shape[1]), np.ones(1), 0.0
+    states = np.argsort(-best.visits, kind="stable")
+    states = states[counted[states] > 0]
+    emit, visits = best.counts[states] / counted[states, None], best.visits[states]
+    samples = float(counted.sum()) / heap.dispersion
+    return restrict(best.table, states), emit, visits / visits.sum(), samples

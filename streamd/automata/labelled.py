@@ -9,7 +9,7 @@ from streamd.automata.infer import infer_pfsa, infer_xpfsa
 from streamd.automata.machines import PFSA, XPFSA, Machine
 from streamd.errors import UserError
 from streamd.events import Kind
-from streamd.symbols.evidence import Evidence, Status, Stream
+from streamd.symbols.evidence import Evidence, Stream
 from streamd.symbols.pairs import align
 
 
@@ -54,12 +54,12 @@ def model_of(
     find_lag: Callable[[Evidence, str, str], float],
 ) -> Model:
     """The labelled model. Without `lag_ticks`, `find_lag` gives the pair's lag in seconds."""
-    effect = _modelled(evidence, target)
+    effect = evidence.stream(target)
     if source is None:
         if lag_ticks is not None:
             raise UserError("A lag needs a source: a stream's own model has none.")
         return Model(own_machine(evidence, target), effect)
-    cause = _modelled(evidence, source)
+    cause = evidence.stream(source)
     if source == target:
         raise UserError("The source is the target. Leave it out for the stream's own model.")
     if lag_ticks is None:
@@ -88,10 +88,3 @@ def pair_machine(evidence: Evidence, source: str, target: str, lag_seconds: floa
     rows = align(evidence, source, target, lag_seconds)
     source_size, target_size = (evidence.stream(name).codebook.size for name in (source, target))
     return infer_xpfsa(rows.source, rows.target, source_size, target_size, rows.weights)
-
-
-def _modelled(evidence: Evidence, name: str) -> Stream:
-    stream = evidence.stream(name)
-    if stream.status is Status.OVER_LIMIT or not stream.codebook.size:
-        raise UserError(f"{name!r} has no symbols to model: its status is {stream.status}.")
-    return stream

@@ -92,6 +92,8 @@ class PFSA(Machine):
 
     def sample(self, length: int, seed: int | np.random.Generator = 0) -> Symbols:
         """A run of the process, from a state drawn by `weight`."""
+        if length < 0:
+            raise UserError(f"a sample cannot have the length {length}")
         rng = np.random.default_rng(seed)
         start = int(rng.choice(self.size, p=self.weight))
         return walk(self.next, self.emit.cumsum(axis=1), start, rng.random(length))

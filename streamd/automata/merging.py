@@ -21,7 +21,8 @@ MAX_STATES = 64
 def count_signatures(
     table: Ids,
     start: int,
-    synchronised: Bools,
+    entries: Bools,
+    warm_up: int,
     source: Symbols,
     target: Symbols,
     weights: Floats,
@@ -29,32 +30,35 @@ def count_signatures(
 ) -> None:
     """Run a graph that may lack transitions, and count a signature for each `state, symbol`.
 
-    A run begins at `start` where the source is `synchronised`, and lasts until a missed sample
-    or a missing transition. Those beginnings are counted in the last signature.
+    A run begins in `start` at one of the `entries`, and lasts until a missed sample or a missing
+    transition. Its first `warm_up` steps are not counted. Entries have the last signature.
     """
-    size, rows = table.shape[1], signatures.shape[1]
-    state = UNKNOWN
+    size, (_, rows, outcomes) = table.shape[1], signatures.shape
+    onward, cells = table.reshape(-1), signatures.reshape(-1)
+    state, counted_from = UNKNOWN, 0
     for t in range(len(source) - 1):
+        transition = UNKNOWN
         if source[t] < 0:
             state = UNKNOWN
-            continue
-        if state != UNKNOWN:
+        elif state != UNKNOWN:
             transition = state * size + source[t]
-            state = table[state, source[t]]
-            if state == UNKNOWN and synchronised[t]:
-                state = start
-        elif synchronised[t]:
-            transition, state = len(signatures) - 1, start
-        else:
+            state = onward[np.uint64(transition)]
+        if state == UNKNOWN and entries[t]:
+            state, counted_from = start, t + warm_up
+            if transition == UNKNOWN:
+                transition = len(onward)
+        if transition == UNKNOWN or t < counted_from:
             continue
-        row, ahead = 0, t + 1
+        # Unsigned indices spare the check for negative ones.
+        row, ahead = 0, np.uint64(t + 1)
         while row < rows and ahead < len(source):
             if target[ahead] >= 0:
-                signatures[transition, row, target[ahead]] += weights[ahead]
+                cell = (transition * rows + row) * outcomes + target[ahead]
+                cells[np.uint64(cell)] += weights[ahead]
             if source[ahead] < 0:
                 break
             row = row * size + 1 + source[ahead]
-            ahead += 1
+            ahead += np.uint64(1)
 
 
 @kernel

@@ -68,4 +68,5 @@ def _extended(machine: Machine, beliefs: Floats) -> Floats:
         ]
     )
     with np.errstate(invalid="ignore"):
-        return np.divide(moved, moved.sum(axis=1, keepdims=True))
+        moved /= moved.sum(axis=1, keepdims=True)
+    return moved

@@ -20,14 +20,14 @@ def as_symbols(row: ArrayLike, size: int, name: str = "symbols") -> Symbols:
         values.dtype.kind not in "biu" or values.min() < MISSING or values.max() >= size
     ):
         raise UserError(f"{name}: expected integers from 0 to {size - 1}, or -1 for a missed one")
-    return np.require(values, np.int8, "CW")
+    return np.require(values, np.int8, ["C", "W"])
 
 
 def as_weights(weights: ArrayLike | None, length: int) -> Floats:
     """How many steps each position stands for: one, unless weights are given."""
     if weights is None:
         return np.ones(length)
-    values: Floats = np.require(weights, np.float64, "CW")
+    values: Floats = np.require(weights, np.float64, ["C", "W"])
     if values.shape != (length,) or not (np.isfinite(values) & (values >= 0)).all():
         raise UserError(f"weights: expected {length} finite numbers, none of them negative")
     return values

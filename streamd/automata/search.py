@@ -6,120 +6,185 @@ them. That one step adds states, splits them, merges them and takes back early m
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
 from streamd.arrays import Bools, Floats, Ids, Symbols
+from streamd.automata.finite import finite_graph
 from streamd.automata.graphs import closed_class, restrict
-from streamd.automata.heap import Heap, tree_size
+from streamd.automata.heap import Heap, tree_size, vertex
 from streamd.automata.merging import count_signatures, group, log_evidence
 from streamd.automata.tracking import UNKNOWN, count_run
 
 MAX_ROUNDS = 12
 PATIENCE = 3
 """Rounds without a better graph after which a search ends."""
+MAX_RESTARTS = 3
+SUSPICIOUS_STATES = 7
+"""So many states are often a few true ones and their mixtures, which a restart can remove."""
+MIN_SYNCHRONISED_SHARE = 0.1
 MAX_SIGNATURE_CELLS = 128
+
+_score = attrgetter("score")
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A graph, the target's next symbols in each of its states, and the score of both."""
+    """A graph, the target's next symbols in each state, and the log-probability of both."""
 
     table: Ids
     counts: Floats
     score: float
+
+    @property
+    def visits(self) -> Floats:
+        """The steps spent in each state."""
+        visits: Floats = self.counts.sum(axis=1)
+        return visits
+
+
+@dataclass(frozen=True)
+class Round(Candidate):
+    """A graph that may lack transitions, and how often each one was taken."""
+
+    flow: Floats
+
+
+@dataclass(frozen=True)
+class Run(Candidate):
+    """A strongly connected graph, and its state after each symbol of the source."""
+
+    states: Symbols
+    unsure_visits: Floats
+
+    @property
+    def visits(self) -> Floats:
+        # Without the steps after a gap, states that are slow to synchronise would weigh too little.
+        return super().visits + self.unsure_visits
 
 
 class Search:
     """Finds the graph that describes itself and the target in the fewest nats."""
 
     def __init__(self, heap: Heap, target: Symbols, crossed: bool) -> None:
-        self.heap, self.source, self.target, self.crossed = heap, heap.source, target, crossed
+        self.heap, self.source, self.crossed = heap, heap.source, crossed
+        self.rows = (heap.source.symbols, target, heap.source.weights)
         self.totals = heap.counts[0]
         self.prior = self.totals / self.totals.sum() * np.count_nonzero(self.totals) / 2
 
     def best(self) -> Candidate:
-        single = self._scored(np.zeros((1, self.source.size), np.int32), self.totals[None])
-        candidates = [single, self._by_last_symbol()]
-        if self.heap.memory > 1:
-            blank = np.full((1, self.source.size), UNKNOWN, np.int32)
-            candidates.append(self._grown(blank, self.heap.synchronised()))
-            candidates.append(self._grown(candidates[1].table, self.source.symbols >= 0))
-        return max(candidates, key=lambda candidate: candidate.score)
-
-    def _by_last_symbol(self) -> Candidate:
         after = self.heap.counts[1 : self.source.size + 1]
-        destination = self._group(after[:, None]).clip(0)
+        candidates = [
+            self._by_last_symbol(after, destination)
+            for destination in (np.zeros(len(after), np.int32), self._classify(after).clip(0))
+        ]
+        if self.heap.memory > 1:
+            candidates.append(self._with_memory())
+        return max(candidates, key=_score)
+
+    def _by_last_symbol(self, after: Floats, destination: Ids) -> Candidate:
         states = destination.max() + 1
-        return self._scored(np.tile(destination, (states, 1)), _pool(after, destination, states))
+        table, counts = destination[None].repeat(states, 0), _pool(after, destination, states)
+        return Candidate(table, counts, self._evidence(table, counts))
 
-    def _grown(self, table: Ids, synchronised: Bools) -> Candidate:
-        """The best graph of the rounds that start from `table`, closed and counted afresh."""
-        best, flow, stale = None, None, 0
-        for candidate, arrivals in self._rounds(table, synchronised):
-            stale += 1
-            if best is None or candidate.score > best.score:
-                best, flow, stale = candidate, arrivals, 0
-            if stale == PATIENCE:
+    def _with_memory(self) -> Run:
+        heap = self.heap
+        tree = finite_graph(heap, heap.memory, self._classify)
+        rounds = self._rounds(tree, self.source.symbols >= 0, warm_up=heap.memory)
+        best = self._run(rounds)
+        # A tree that ends by itself, and that no round improves, is the whole story. Any other
+        # may be only the shadow of a smaller machine that has no finite order.
+        if heap.memory < self.source.length and rounds[0] is max(rounds, key=_score):
+            return best
+        best = max(best, self._grown_from(heap.synchronised()), key=_score)
+        for _ in range(MAX_RESTARTS):
+            if len(best.table) < SUSPICIOUS_STATES or best.score == -math.inf:
                 break
-        assert best is not None and flow is not None
-        return self._run(best, flow)
+            # The machine's most extreme state pools many synchronising words, of any length.
+            again = self._grown_from(best.states == vertex(best.counts, heap.dispersion))
+            if again.score <= best.score:
+                break
+            best = again
+        return best
 
-    def _rounds(self, table: Ids, synchronised: Bools) -> Iterator[tuple[Candidate, Floats]]:
-        """Each round's graph, and how often each of its transitions was taken."""
-        source, outcomes = self.source, len(self.totals)
-        rows = self._signature_rows()
-        start, entry, tried = 0, None, set()
-        while len(tried) < MAX_ROUNDS and table.tobytes() not in tried:
-            tried.add(table.tobytes())
-            signatures = np.zeros((table.size + 1, rows, outcomes))
-            count_signatures(
-                table, start, synchronised, source.symbols, self.target, source.weights, signatures
-            )
-            leads_to, after = np.append(table, np.int32(start)), signatures[:, 0]
-            flow = after.sum(axis=1)
-            counts = _pool(after, leads_to, len(table))
-            yield self._scored(table, counts), flow[:-1].reshape(table.shape)
+    def _grown_from(self, synchronised: Bools) -> Run:
+        blank = np.full((1, self.source.size), UNKNOWN, np.int32)
+        return self._run(self._rounds(blank, synchronised, warm_up=0))
+
+    def _rounds(self, table: Ids, entries: Bools, warm_up: int) -> list[Round]:
+        """Regroup a graph's transitions until it settles, or stops getting better."""
+        shape = (self._signature_rows(), len(self.totals))
+        rounds: list[Round] = []
+        start, entry = 0, None
+        while not _exhausted(rounds):
+            signatures = np.zeros((table.size + 1, *shape))
+            count_signatures(table, start, entries, warm_up, *self.rows, signatures)
+            before, flow = np.append(table, np.int32(start)), signatures[:, 0].sum(axis=1)
+            counts = _pool(signatures[:, 0], before, len(table))
+            # Steps in no state are charged as one more state, and so gain next to nothing.
+            score = self._evidence(table, np.vstack([counts, self.totals - counts.sum(axis=0)]))
+            rounds.append(Round(table, counts, score, flow[:-1].reshape(table.shape)))
             # A complete graph is entered only once, so the first round's evidence is kept.
             entry = signatures[-1].copy() if entry is None else entry
             signatures[-1] = entry
-            table, start = _regrouped(table, leads_to, flow, self._group(signatures))
+            after = self._group(signatures)
+            if _same_grouping(before[flow > 0], after[flow > 0]):
+                break
+            table, start = _regrouped(table, before, flow, after)
+        return rounds
 
     def _signature_rows(self) -> int:
         """A signature looks as far ahead as the heap remembers, within a budget."""
         rows = [tree_size(self.source.size, ahead) for ahead in range(self.heap.memory)]
         return max(n for n in rows if n == 1 or n * len(self.totals) <= MAX_SIGNATURE_CELLS)
 
+    def _classify(self, counts: Floats) -> Ids:
+        return self._group(counts[:, None])
+
     def _group(self, signatures: Floats) -> Ids:
         visits = signatures[:, 0].sum(axis=1)
         order = np.argsort(-visits, kind="stable")[: np.count_nonzero(visits)]
-        price = math.log(len(self.target)) / 2 + math.log(len(signatures))
+        price = math.log(len(self.source.symbols)) / 2 + math.log(len(signatures))
         return group(signatures / self.heap.dispersion, order, self.source.size, price)
 
-    def _run(self, rough: Candidate, flow: Floats) -> Candidate:
-        """Complete a graph, keep a part that cannot be left, and run the source through it."""
-        known = rough.table != UNKNOWN
-        busiest = np.where(known, flow, -1).argmax(axis=0)
-        usual = rough.table[busiest, np.arange(self.source.size)].clip(0)
-        table = np.where(known, rough.table, usual)
-        states = closed_class(table, start=int(rough.counts.sum(axis=1).argmax()))
-        table, guess = restrict(table, states), rough.counts[states] + self.prior
-        likelihood = np.ones(table.shape) if self.crossed else guess / guess.sum(1, keepdims=True)
-        counts = np.zeros(guess.shape)
-        source = self.source
-        count_run(table, likelihood, source.symbols, self.target, source.weights, counts)
-        return self._scored(table, counts)
+    def _run(self, rounds: Sequence[Round]) -> Run:
+        """Complete the best graph, keep a part that cannot be left, and count it afresh."""
+        rough = max(rounds, key=_score)
+        table = _completed(rough.table, rough.flow)
+        kept = closed_class(table, start=int(rough.visits.argmax()))
+        table, guess = restrict(table, kept), rough.counts[kept] + self.prior
+        visits = guess.sum(axis=1)
+        emit, start = guess / visits[:, None], visits / visits.sum()
+        likelihood = np.ones(table.shape) if self.crossed else emit
+        states, counts, unsure, unsure_nats = count_run(table, likelihood, emit, start, *self.rows)
+        if counts.sum() < MIN_SYNCHRONISED_SHARE * self.totals.sum():
+            return Run(table, counts, -math.inf, states, unsure)
+        score = self._evidence(table, counts) + unsure_nats / self.heap.dispersion
+        return Run(table, counts, score, states, unsure)
 
-    def _scored(self, table: Ids, counts: Floats) -> Candidate:
-        """Steps in no known state are charged as one more state, and so gain next to nothing."""
-        rows = np.vstack([counts, self.totals - counts.sum(axis=0)]) / self.heap.dispersion
+    def _evidence(self, table: Ids, counts: Floats) -> float:
+        """A graph is the likelier, the more each symbol leads to one state from everywhere."""
         states, size = table.shape
-        known = table != UNKNOWN
-        arrivals = np.bincount((table + states * np.arange(size))[known], minlength=table.size)
-        graph = log_evidence(arrivals.reshape(size, states) * 1.0, np.full(states, 1 / states))
-        return Candidate(table, counts, log_evidence(rows, self.prior) + graph)
+        arrows = (table + states * np.arange(size))[table != UNKNOWN]
+        arrivals = np.bincount(arrows, minlength=table.size).reshape(size, states)
+        graph = log_evidence(arrivals.astype(np.float64), np.full(states, 1 / states))
+        return graph + log_evidence(counts / self.heap.dispersion, self.prior)
+
+
+def _exhausted(rounds: Sequence[Round]) -> bool:
+    scores = [each.score for each in rounds]
+    stale = len(scores) > PATIENCE and max(scores) == max(scores[:-PATIENCE])
+    return stale or len(rounds) == MAX_ROUNDS
+
+
+def _same_grouping(before: Ids, after: Ids) -> bool:
+    """Whether the transitions lead to the same states as before, but for their numbers."""
+    old, new = before.tolist(), after.tolist()
+    pairs = set(zip(old, new, strict=True))
+    return UNKNOWN not in old and len(pairs) == len(set(old)) == len(set(new))
 
 
 def _pool(counts: Floats, destination: Ids, states: int) -> Floats:
@@ -133,9 +198,16 @@ def _regrouped(table: Ids, before: Ids, flow: Floats, after: Ids) -> tuple[Ids, 
 
     A new state goes on as the old state did that its busiest transition led to.
     """
-    onward = np.vstack([after[:-1].reshape(table.shape), np.full(table.shape[1], UNKNOWN)])
-    ancestor = np.full(after.max() + 1, UNKNOWN)
-    for transition in np.argsort(flow, kind="stable").tolist():
-        if before[transition] != UNKNOWN and after[transition] != UNKNOWN:
-            ancestor[after[transition]] = before[transition]
-    return onward[ancestor].astype(np.int32), int(after[-1])
+    order = np.argsort(flow, kind="stable")
+    moves = zip(after[order].tolist(), before[order].tolist(), strict=True)
+    ancestor = {new: old for new, old in moves if old != UNKNOWN}
+    onward, nowhere = after[:-1].reshape(len(table), -1), [UNKNOWN] * table.shape[1]
+    rows = [onward[ancestor[new]] if new in ancestor else nowhere for new in range(after.max() + 1)]
+    return np.array(rows, np.int32), max(int(after[-1]), 0)
+
+
+def _completed(table: Ids, flow: Floats) -> Ids:
+    """The graph in which a missing transition goes where the busiest one on its symbol does."""
+    known = table != UNKNOWN
+    busiest = np.where(known, flow, -1).argmax(axis=0)
+    return np.where(known, table, table[busiest, np.arange(table.shape[1])].clip(0))

@@ -5,6 +5,8 @@ is then carried along, until the symbols have synchronised it. `likelihood[state
 what a symbol says of the state that it left: `emit` for a PFSA, and all ones for an XPFSA.
 """
 
+import math
+
 import numpy as np
 
 from streamd.arrays import Floats, Ids, Symbols
@@ -17,51 +19,76 @@ SYNCHRONISED = 1 - 1e-4
 
 @kernel
 def _update(
-    table: Ids, likelihood: Floats, symbol: int, belief: Floats, spare: Floats, certainty: float
+    table: Ids,
+    likelihood: Floats,
+    symbol: int,
+    before: Floats,
+    after: Floats,
+    spare: Floats,
+    certainty: float,
 ) -> int:
-    """Move the belief over a symbol, in place. Returns the state if it is now certain."""
-    size = len(belief)
+    """Move a belief over a symbol, in place or not. Returns the state if it is now certain."""
+    size = len(before)
     for state in range(size):
         spare[state] = 0.0
     total = 0.0
     for state in range(size):
-        mass = belief[state] * likelihood[state, symbol]
+        mass = before[state] * likelihood[state, symbol]
         spare[table[state, symbol]] += mass
         total += mass
     known = UNKNOWN
     for state in range(size):
-        belief[state] = spare[state] / total if total > 0 else 1 / size
-        if belief[state] >= certainty:
+        after[state] = spare[state] / total if total > 0 else 1 / size
+        if after[state] >= certainty:
             known = state
     return known
+
+
+@kernel
+def _mean(belief: Floats, emit: Floats, outcome: int) -> float:
+    chance = 0.0
+    for state in range(len(belief)):
+        chance += belief[state] * emit[state, outcome]
+    return chance
 
 
 @kernel
 def count_run(
     table: Ids,
     likelihood: Floats,
+    emit: Floats,
+    start: Floats,
     source: Symbols,
     target: Symbols,
     weights: Floats,
-    counts: Floats,
-) -> None:
-    """Count each next symbol of the target under the state before it, wherever that is known."""
-    size = len(table)
-    belief, spare = np.empty(size), np.empty(size)
-    state, fresh = UNKNOWN, True
-    for t in range(len(source) - 1):
+) -> tuple[Symbols, Floats, Floats, float]:
+    """The state after each symbol, and the counts of the target's next symbol in each state.
+
+    Then, for the steps at which the state is unknown, the summed belief in each state and the
+    log-probability that it gave to the target.
+    """
+    belief, spare = np.empty(len(start)), np.empty(len(start))
+    states, counts = np.empty(len(source), np.int8), np.zeros(emit.shape)
+    unsure, unsure_nats = np.zeros(len(start)), 0.0
+    state = UNKNOWN
+    for t in range(len(source)):
         if source[t] < 0:
-            state, fresh = UNKNOWN, True
+            state = UNKNOWN
         elif state != UNKNOWN:
-            state = table[state, source[t]]
+            state = table[np.uint8(state), np.uint8(source[t])]
         else:
-            if fresh:
-                for each in range(size):
-                    belief[each] = 1 / size
-            state = _update(table, likelihood, source[t], belief, spare, SYNCHRONISED)
-            fresh = False
-        if state != UNKNOWN and target[t + 1] >= 0:
-            counts[state, target[t + 1]] += weights[t + 1]
+            prior = start if t == 0 or source[t - 1] < 0 else belief
+            state = _update(table, likelihood, source[t], prior, belief, spare, SYNCHRONISED)
+        states[t] = state
+        if source[t] < 0 or t + 1 == len(source) or target[t + 1] < 0:
+            continue
+        if state != UNKNOWN:
+            counts[np.uint8(state), np.uint8(target[t + 1])] += weights[t + 1]
+        else:
+            unsure_nats += weights[t + 1] * math.log(_mean(belief, emit, target[t + 1]))
+            for each in range(len(start)):
+                unsure[each] += weights[t + 1] * belief[each]
+    return states, counts, unsure, unsure_nats
 
 
 @kernel
@@ -69,24 +96,22 @@ def predict_run(
     table: Ids, likelihood: Floats, emit: Floats, start: Floats, symbols: Symbols, out: Floats
 ) -> None:
     """Fill `out[t]` with the prediction made after `symbols[:t]`, from the belief `start`."""
-    belief, spare = np.empty(len(start)), np.empty(len(start))
-    state = UNKNOWN
+    updated, spare = np.empty(len(start)), np.empty(len(start))
+    state, belief = UNKNOWN, start
     for t in range(len(symbols) + 1):
         if t == 0 or symbols[t - 1] < 0:
-            state = UNKNOWN
-            for each in range(len(start)):
-                belief[each] = start[each]
+            state, belief = UNKNOWN, start
         elif state != UNKNOWN:
             state = table[state, symbols[t - 1]]
         else:
-            state = _update(table, likelihood, symbols[t - 1], belief, spare, 1.0)
-        for outcome in range(out.shape[1]):
-            if state != UNKNOWN:
+            state = _update(table, likelihood, symbols[t - 1], belief, updated, spare, 1.0)
+            belief = updated
+        if state != UNKNOWN:
+            for outcome in range(out.shape[1]):
                 out[t, outcome] = emit[state, outcome]
-            else:
-                out[t, outcome] = 0.0
-                for each in range(len(start)):
-                    out[t, outcome] += belief[each] * emit[each, outcome]
+        else:
+            for outcome in range(out.shape[1]):
+                out[t, outcome] = _mean(belief, emit, outcome)
 
 
 @kernel

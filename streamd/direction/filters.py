@@ -77,9 +77,10 @@ def _lower_forwards(cost: Callable[[Floats, Floats], float], x: ArrayLike, y: Ar
 
 def _standardised(values: Floats) -> Floats:
     # Scaling comes first so that squares of huge values cannot overflow.
-    centred = values / np.abs(values).max()
+    centred: Floats = values / np.abs(values).max()
     centred -= centred.mean()
-    return np.divide(centred, centred.std())
+    centred /= centred.std()
+    return centred
 
 
 def _conditional_spread(x: Floats, y: Floats) -> float:
@@ -115,12 +116,13 @@ def _lined_up(table: Ints) -> Ints:
 
 
 def _grid_cells(standardised: Floats) -> Ints:
-    return np.rint(2 * standardised).clip(-GRID_REACH, GRID_REACH).astype(np.int64) + GRID_REACH
+    steps: Ints = np.rint(2 * standardised).clip(-GRID_REACH, GRID_REACH).astype(np.int64)
+    return steps + GRID_REACH
 
 
 def _range_bins(values: Floats, bins: int) -> Ints:
     scaled = (values - values.min()) / (np.ptp(values) or 1)
-    return np.minimum((scaled * bins).astype(np.int64), bins - 1)
+    return np.array(np.minimum(scaled * bins, bins - 1), np.int64)
 
 
 def _rank_bins(values: Floats, bins: int) -> Ints:
