@@ -45,6 +45,10 @@ SKILL = _define(
 ALERT = _define("alert", "1 for each firing alert about a pair.", "kind", *_PAIR, "group")
 ALERTS = _define("alerts", "Firing alerts, including those past the cap on series.", "kind")
 BLIND = _define("blind", "1 for each reason why streamd cannot see the present.", "cause")
+ALARM_INCIDENTS = _define("alarm_incidents", "Groups of alarms in the last 15 minutes.")
+ALARM_INCIDENT_SIZE = _define(
+    "alarm_incident_alarms", "Alarms in those groups, by their probable root.", "stream", "entity"
+)
 
 EVENTS = _define("events_total", "Events, as accepted or by the reason for rejection.", "outcome")
 STREAMS = _define("streams", "Streams by status.", "status")

@@ -86,7 +86,7 @@ def registry_of(collector: BoardCollector) -> CollectorRegistry:
 
 def _by_priority(board: Board) -> Iterator[tuple[str, Bundle]]:
     """Networks take turns, so that a large one cannot crowd the others out."""
-    for bundles_of in (_alerts, _pairs, _couplings, _forecasts):
+    for bundles_of in (_alerts, _pairs, _couplings, _incidents, _forecasts):
         turns = zip_longest(*(bundles_of(snapshot) for snapshot in board.networks.values()))
         for turn in turns:
             yield from ((n, b) for n, b in zip(board.networks, turn, strict=True) if b)
@@ -123,6 +123,13 @@ def _couplings(snapshot: Snapshot) -> Iterator[Bundle]:
         yield [Series(m.COUPLING, pair.coupling.bits, pair.coupling.streams)]
 
 
+def _incidents(snapshot: Snapshot) -> Iterator[Bundle]:
+    alarms: Counter[tuple[str, str]] = Counter()
+    for incident in snapshot.incidents:
+        alarms[incident.root.stream, incident.root.entity] += incident.size
+    return ([Series(m.ALARM_INCIDENT_SIZE, size, root)] for root, size in alarms.most_common())
+
+
 def _forecasts(snapshot: Snapshot) -> Iterator[Bundle]:
     for stream, forecast in snapshot.report.forecasts.items():
         yield [
@@ -144,6 +151,7 @@ def _network_health(snapshot: Snapshot, now: float) -> Iterator[Series]:
         if kind is not AlertKind.BLIND:
             yield Series(m.ALERTS, kinds[kind], (kind,))
     yield Series(m.EDGES, len(snapshot.network.edges))
+    yield Series(m.ALARM_INCIDENTS, len(snapshot.incidents))
     yield Series(m.PENDING, snapshot.pending_events)
     yield Series(m.WATERMARK_DELAY, _age(snapshot.watermark, now))
     yield Series(m.REFRESHES, snapshot.refreshes)

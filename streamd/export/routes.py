@@ -5,13 +5,15 @@ from importlib.metadata import version
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.gzip import GZipMiddleware
-from fastapi.responses import PlainTextResponse, Response
+from fastapi.responses import HTMLResponse, PlainTextResponse, Response
 from prometheus_client import generate_latest
 
 from streamd.errors import UserError
 from streamd.export import api
 from streamd.export.metrics import CONTENT_TYPE, BoardCollector, registry_of
+from streamd.export.page import live_html
 from streamd.export.text import encodable
 from streamd.snapshot import Board
 
@@ -32,7 +34,7 @@ def build_app(metrics: BoardCollector, board: Callable[[], Board], forget: Forge
     )
     app.state.board = board
     app.state.forget = forget
-    app.state.analyses = CapacityLimiter(1)
+    app.state.analyst = api.Analyst()
     app.add_middleware(GZipMiddleware, compresslevel=1)
     app.include_router(api.router)
     registry = registry_of(metrics)
@@ -41,6 +43,16 @@ def build_app(metrics: BoardCollector, board: Callable[[], Board], forget: Forge
     @app.exception_handler(UserError)
     async def explain(_: Request, error: UserError) -> Response:
         return api.Document({"detail": str(error)}, 400)
+
+    @app.exception_handler(RequestValidationError)
+    async def name_the_field(_: Request, error: RequestValidationError) -> Response:
+        problems = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors())
+        return api.Document({"detail": "; ".join(problems)}, 422)
+
+    @app.get("/", response_class=HTMLResponse)
+    def page() -> str:
+        """The page."""
+        return live_html()
 
     @app.get("/healthz", response_class=PlainTextResponse)
     async def healthz() -> Response:

@@ -1,4 +1,4 @@
-"""The JSON documents that the API serves and the page reads."""
+"""The API's documents that only read a board."""
 
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -7,24 +7,9 @@ from typing import Any
 import numpy as np
 
 from streamd.diagnose.report import Alert, Influence
-from streamd.network.findings import Reason, Verdict
-from streamd.network.result import Network
 from streamd.snapshot import Board, Snapshot
 
 Json = dict[str, Any]
-
-_REASONS = {
-    Reason.EDGE: "{source} helps to predict {target}, beyond its own past and its other parents.",
-    Reason.REQUIRED: "The settings require this edge.",
-    Reason.FORBIDDEN: "The settings forbid this edge.",
-    Reason.TOO_LITTLE_DATA: "There is too little data on the two streams to judge.",
-    Reason.CONSTANT: "One of the two streams never changes.",
-    Reason.UNRELATED: "The past of {source} says nothing about {target}.",
-    Reason.OWN_PAST: "What {source} says about {target} is already in the past of {target}.",
-    Reason.OTHER_STREAMS: "What {source} says about {target} is explained by {others}.",
-    Reason.TOO_SMALL: "The effect is below the smallest that the settings report.",
-    Reason.NOT_ENOUGH_EVIDENCE: "There is a hint of a link, but chance could explain it.",
-}
 
 
 def networks(board: Board) -> Json:
@@ -98,10 +83,3 @@ def influence(pair: tuple[str, str], recent: Influence, points: int) -> Json:
         "time": recent.time[kept],
         "bits": recent.bits[kept].astype(float).round(5),
     }
-
-
-def why(network: Network, source: str, target: str) -> Json:
-    verdict: Verdict = network.explain(source, target)
-    others = ", ".join(verdict.others) or "other streams"
-    sentence = _REASONS[verdict.reason].format(source=source, target=target, others=others)
-    return {"source": source, "target": target, **asdict(verdict), "sentence": sentence}

@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import httpx
 import numpy as np
@@ -19,7 +20,16 @@ from streamd.symbols.build import evidence_of
 START = 1_767_225_600.0
 TICKS = 400
 MARKUP = '<img src=x onerror="window.ran=1"></script><b>'
-HOSTILE = (MARKUP, 'say "hi"\\', "two\nlines", "lone\ud800", "lone\\ud800", "a.b", "a_b", "__proto__")
+HOSTILE = (
+    MARKUP,
+    'say "hi"\\',
+    "two\nlines",
+    "lone\ud800",
+    "lone\\ud800",
+    "a.b",
+    "a_b",
+    "__proto__",
+)
 
 
 def snapshot_of(pairs=(("db", "api"), ("api", "web")), alerts=(), others=(), coupled=()):
@@ -61,7 +71,7 @@ def with_alerts(snapshot, *alerts):
 
 
 def hostile_snapshot():
-    pairs = list(zip(HOSTILE, HOSTILE[1:], strict=False))
+    pairs = list(pairwise(HOSTILE))
     return snapshot_of(pairs, [alert(*pairs[0])], coupled=[(HOSTILE[0], HOSTILE[3])])
 
 
@@ -86,7 +96,9 @@ def serve(board, max_series=10_000, verify=False, **settings):
     )
     server.start()
     try:
-        with httpx.Client(base_url=server.url, trust_env=False, verify=verify, timeout=60) as client:
+        with httpx.Client(
+            base_url=server.url, trust_env=False, verify=verify, timeout=60
+        ) as client:
             served.url, served.client = server.url, client
             yield served
     finally:

@@ -1,5 +1,6 @@
 """Alerts on their way to a webhook, real Alertmanager and real Kafka."""
 
+import json
 import logging
 import time
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+from kafka import KafkaConsumer, TopicPartition
 
 from streamd.config.export import NotifySettings
 from streamd.config.kafka import KafkaSettings
@@ -38,7 +40,10 @@ def troubled(calm):
 def notifying(snapshot, kafka=None, **settings):
     live = SimpleNamespace(snapshot=snapshot)
     live.notifier = Notifier(
-        NotifySettings(**settings), kafka or KafkaSettings(), lambda: Board({"": live.snapshot}), PAGE
+        NotifySettings(**settings),
+        kafka or KafkaSettings(),
+        lambda: Board({"": live.snapshot}),
+        PAGE,
     )
     live.notifier.start()
     try:
@@ -122,7 +127,10 @@ def test_a_webhook_that_recovers_gets_what_it_missed(calm, troubled):
         wait_for(lambda: hook.alerts("firing"))
         live.snapshot = calm
         wait_for(lambda: hook.alerts("resolved"))
-    assert [one["status"] for body in hook.bodies for one in body["alerts"]] == ["firing", "resolved"]
+    assert [one["status"] for body in hook.bodies for one in body["alerts"]] == [
+        "firing",
+        "resolved",
+    ]
 
 
 def test_content_that_a_receiver_refuses_does_not_block_the_next(calm, troubled):
@@ -132,7 +140,9 @@ def test_content_that_a_receiver_refuses_does_not_block_the_next(calm, troubled)
         wait_for(lambda: live.notifier.deliveries["webhook", "dropped"])
         hook.status = 200
         live.snapshot = with_alerts(calm, alert(), alert("api", "web"))
-        assert [one["labels"]["source"] for one in wait_for(lambda: hook.alerts("firing"))] == ["api"]
+        assert [one["labels"]["source"] for one in wait_for(lambda: hook.alerts("firing"))] == [
+            "api"
+        ]
 
 
 def test_hung_and_dead_receivers_delay_nobody_and_their_secrets_are_not_logged(troubled, caplog):
@@ -172,3 +182,25 @@ def test_every_alertmanager_is_kept_informed(calm, tmp_path, monkeypatch):
         wait_for(lambda: live.notifier.deliveries["alertmanager-0", "sent"] > sent)
         wait_for(lambda: not one.firing() and not other.firing(), 2)
         assert wait_for(lambda: hook.alerts("resolved"))
+
+
+def test_a_kafka_topic_gets_each_change_under_one_key(calm, troubled, broker):
+    topic = broker.create_topic()
+    with notifying(troubled, KafkaSettings(brokers=[broker.address]), topic=topic) as live:
+        wait_for(lambda: live.notifier.deliveries["kafka", "sent"] == 1)
+        live.snapshot = calm
+        wait_for(lambda: live.notifier.deliveries["kafka", "sent"] == 2)
+    consumer = KafkaConsumer(bootstrap_servers=broker.address, consumer_timeout_ms=30_000)
+    consumer.assign([TopicPartition(topic, 0)])
+    consumer.seek_to_beginning()
+    records = [next(consumer), next(consumer)]
+    consumer.close()
+    fired, resolved = (json.loads(record.value) for record in records)
+    assert (fired["status"], resolved["status"]) == ("firing", "resolved")
+    assert {record.key.decode() for record in records} == {fired["id"]}
+
+
+def test_a_broker_that_is_down_is_counted(troubled):
+    nowhere = KafkaSettings(brokers=[f"127.0.0.1:{free_port()}"])
+    with notifying(troubled, nowhere, topic="alerts", timeout=1) as live:
+        assert wait_for(lambda: live.notifier.deliveries["kafka", "failed"])

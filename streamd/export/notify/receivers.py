@@ -9,9 +9,11 @@ from pydantic import SecretStr
 
 from streamd.config.export import NotifySettings
 from streamd.config.kafka import KafkaSettings
+from streamd.errors import UserError
 from streamd.export.notify.courier import Receiver, Undelivered
 from streamd.export.notify.notices import Notice, rfc3339
 from streamd.export.text import to_json
+from streamd.ingest.kafka import Producer, open_producer
 
 HOUR = 3600.0
 # Other refusals, such as 401 or 404, can be mended at the receiver, so they are tried again.
@@ -25,6 +27,8 @@ def receivers_of(settings: NotifySettings, kafka: KafkaSettings) -> list[Receive
     ]
     if settings.webhook:
         receivers.append(Webhook("webhook", settings.webhook, settings.timeout))
+    if settings.topic:
+        receivers.append(Topic(settings.topic, kafka, settings.timeout))
     return receivers
 
 
@@ -79,3 +83,31 @@ class Alertmanager(Webhook):
             for notice in notices
         ]
         self._post(self._url.copy_with(path=f"{self._url.path.rstrip('/')}/api/v2/alerts"), alerts)
+
+
+class Topic:
+    """Records are keyed by alert, so that the changes of one alert stay in order."""
+
+    name = "kafka"
+    repeat_seconds = HOUR
+
+    def __init__(self, topic: str, kafka: KafkaSettings, timeout: float) -> None:
+        self._topic, self._kafka, self._timeout = topic, kafka, timeout
+        self._producer: Producer | None = None
+
+    def send(self, notices: Sequence[Notice]) -> None:
+        try:
+            self._producer = self._producer or open_producer(self._kafka)
+            for notice in notices:
+                value = to_json(notice.document()).encode()
+                self._producer.send(self._topic, value, notice.id.encode())
+            self._producer.flush(self._timeout)
+        except UserError as error:
+            # What the producer still holds would arrive after newer news of the same alert.
+            self.close()
+            raise Undelivered(str(error)) from None
+
+    def close(self) -> None:
+        if self._producer:
+            self._producer.close()
+            self._producer = None
