@@ -1,6 +1,5 @@
 """The options of every command that reads a file."""
 
-import math
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from cyclopts import Parameter
 
-from streamd.errors import UserError
 from streamd.ingest.layout import Layout
 
 if TYPE_CHECKING:
@@ -42,22 +40,19 @@ class FileOptions(Layout):
 DEFAULTS = FileOptions()
 
 
-def open_events(file: Path, options: FileOptions) -> tuple["EventFile", "Settings"]:
-    """The file's events, and the settings with the command line's tick and topology in them."""
-    from streamd.config.base import parse_duration
+def settings_of(options: FileOptions, **more: object) -> "Settings":
+    """The settings, with the command line's tick and topology in place of their own."""
     from streamd.config.settings import load_settings
+
+    flags = {"tick": options.tick, "topology": options.topology, **more}
+    return load_settings(options.config, {k: v for k, v in flags.items() if v is not None})
+
+
+def open_events(file: Path, options: FileOptions) -> tuple["EventFile", "Settings"]:
     from streamd.ingest.files import open_file
 
-    settings = load_settings(options.config)
-    changes: dict[str, object] = {"topology": options.topology or settings.topology}
-    if options.tick is not None:
-        try:
-            changes["tick"] = tick = parse_duration(options.tick)
-        except ValueError as error:
-            raise UserError(f"--tick: {error}") from None
-        if not (isinstance(tick, float) and 0 < tick < math.inf):
-            raise UserError(f"--tick: {options.tick!r} is not a duration above zero")
-    return open_file(file, options, settings.limits), settings.model_copy(update=changes)
+    settings = settings_of(options)
+    return open_file(file, options, settings.limits), settings
 
 
 def load(file: Path, options: FileOptions) -> "Replay":
@@ -66,16 +61,23 @@ def load(file: Path, options: FileOptions) -> "Replay":
     from streamd.replay import replay
 
     events, settings = open_events(file, options)
-    for reason, case in events.rejected.items():
-        print(f"{file}: rejected {case.count:,} ({reason}), as at {case.example}", file=sys.stderr)
+    print(f"{file}: {events.columns}", file=sys.stderr)
     links = read_topology(settings.topology, options.encoding) if settings.topology else []
-    tick = settings.tick if "tick" in settings.model_fields_set else events.tick_seconds
-    return replay(_with_progress(events), tick, settings, links)
+    result = replay(_with_progress(events), events.tick_under(settings), settings, links)
+    for reason, case in result.pipeline.timeline.tally.rejected.items():
+        print(f"Rejected {case.count:,} ({reason}). Example: {case.example}", file=sys.stderr)
+    if links and not {name for link in links for name in link} & set(result.window.entities[:]):
+        hint = "Is their column named with --entity-field?"
+        print(f"{settings.topology} links none of the entities in {file}. {hint}", file=sys.stderr)
+    return result
 
 
 def _with_progress(events: "EventFile") -> Iterator["Events"]:
-    done = 0
+    """The file's batches, with a line on standard error for each tenth of it."""
+    done = shown = 0
     for batch in events.batches():
         yield batch
         done += len(batch)
-        print(f"{done:,} of {len(events):,} events", file=sys.stderr)
+        if done == len(events) or done - shown >= len(events) / 10:
+            print(f"Read {done:,} of {len(events):,} events", file=sys.stderr)
+            shown = done

@@ -7,11 +7,12 @@ from streamd.events import Events, Form
 
 _ROUND_STEPS = np.array(
     [
-        *(digit * 10.0**power for power in range(-6, 0) for digit in (1, 2, 2.5, 5)),
+        *(digit * 10.0**power for power in range(-3, 0) for digit in (1, 2, 2.5, 5)),
         *(unit * count for unit in (1, 60) for count in (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30, 45)),
         *(3600 * hours for hours in (1, 2, 3, 4, 6, 8, 12, 24, 168)),
     ]
-).round(7)
+).round(4)
+_SHORTEST = 0.001
 _MOST_GAPS = 1000
 
 
@@ -23,7 +24,7 @@ def find_tick(events: Events) -> float:
     """
     steps = sorted(sampling_steps(events.take(events.form < Form.OCCURRENCE)).values())
     if steps:
-        return steps[len(steps) // 2]
+        return max(steps[len(steps) // 2], _SHORTEST)
     milliseconds = np.round(np.diff(events.time) * 1000).astype(np.int64)
     common = int(np.gcd.reduce(milliseconds)) / 1000
     steps = _ROUND_STEPS[_ROUND_STEPS >= 1].tolist()

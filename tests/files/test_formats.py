@@ -146,6 +146,12 @@ def test_a_bad_json_line_fails_alone(read, bad):
     assert file.rejected["malformed"].example.startswith("line 6:")
 
 
+def test_json_with_a_key_a_line_is_read_in_pieces(read, monkeypatch):
+    monkeypatch.setattr("streamd.ingest.files.jsonfiles._MOST_CELLS", 500)
+    file = read(lines({"time": t, f"s{t % 50}": t} for t in range(100)), "a.jsonl")
+    assert rows(file) == [(t, f"s{t % 50}", t) for t in range(100)]
+
+
 def test_nested_values_are_rejected(read):
     file = read(
         lines({"time": 0, "stream": "a", "value": v} for v in [1, 2, {"b": 1}, [3]]), "a.json"

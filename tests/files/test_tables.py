@@ -107,6 +107,13 @@ def test_names_stay_text(read):
     assert [row[1:] for row in rows(wide)] == [("007", 1), ("7", 2), ("*", 3), ("^a$", 4)]
 
 
+def test_a_quoted_cell_may_hold_what_looks_like_rows(read):
+    assert values(read('time,note\n0,"a\n1,b\n2,c\nd"\n3,5" disk\n')) == [
+        "a\n1,b\n2,c\nd",
+        '5" disk',
+    ]
+
+
 def test_names_that_look_the_same_are_the_same(read):
     file = read("time,stream\n0,café x\n1,cafe\u0301 x\n5, café\u00a0x \n")
     assert {row[1] for row in rows(file)} == {"café x"}
@@ -191,6 +198,7 @@ def test_an_ambiguity_names_the_option_that_settles_it(read, text, message, opti
         (CLEAN, {"entity_field": "host"}, "--entity-field.*'host'.*'time', 'load', 'mode'"),
         ("time,a\nsoon,1\nlater,2\n3,3\n", {}, "most of it.*line 2: 'soon'"),
         ('time,a\n0,x\n1,"y\n2,x\n3,x\n', {}, "line 3: a quote is left open"),
+        ('time,a\n0,x\n1,"y\n2,"x"\n', {}, "line 3: a quote is left open"),
         (CLEAN, {"encoding": "morse"}, "unknown encoding"),
     ],
 )
@@ -205,6 +213,11 @@ def test_limits(read, small_chunks, monkeypatch):
     assert (values(file), counts(file)) == (["x", "y"], {"name_too_long": 1, "bad_value": 1})
     with pytest.raises(UserError, match="record_bytes"):
         read("time,a\n0," + "x" * 5000, limits=limits)
+    with pytest.raises(UserError, match="more than 20,000 columns"):
+        read("time" + ",a" * 20_000 + "\n0" + ",1" * 20_000)
+    monkeypatch.setattr("streamd.ingest.files.names.MOST_NAMES", 60)
+    with pytest.raises(UserError, match="over 60 different names"):
+        read("time,stream\n" + "".join(f"{t},r{t}\n" for t in range(61)))
     monkeypatch.setattr("streamd.ingest.files.names.MOST_TEXTS", 50)
     file = read("time,id,mode\n" + "".join(f"{t},r{t},m{t // 100}\n" for t in range(200)))
     assert (counts(file), values(file)[-1]) == ({"bad_value": 150}, "m1")

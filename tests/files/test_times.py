@@ -7,7 +7,7 @@ from streamd.errors import UserError
 from streamd.events import Events
 from streamd.ingest.tick import find_tick
 from streamd.ingest.times import parse_time
-from tests.files.rows import T, counts, rows, times
+from tests.files.rows import T, counts, rows, times, values
 
 MOMENT = T + 30 * 86_400 + 13 * 3600 + 5 * 60  # 2026-01-31 13:05 UTC
 
@@ -57,6 +57,16 @@ def test_spellings_may_be_mixed_and_bad_dates_are_counted(read):
     good = ["2026-01-01", "2026-01-01T00:00:01Z", "2026-01-01T01:00:02.5+01:00", "2026-01-01 00:01"]
     file = read(table(good[0], "2026-02-30", "2026-13-01T00:00:01Z", *good[1:], "17"))
     assert (times(file), counts(file)) == ([T, T + 1, T + 2.5, T + 60], {"bad_time": 3})
+
+
+def test_epoch_times_among_dates(read):
+    assert times(read(table("2026-01-01", T + 5, "2026-01-02"))) == [T, T + 5, T + 86_400]
+
+
+@pytest.mark.parametrize("end", ["", "-1", "0", "active", "9999-12-31", "0000-00-00 00:00:00"])
+def test_ends_that_mean_not_yet(read, end):
+    text = f"time,stream,end\n{T}000,a,{T + 5}000\n{T}000,a,{end}\n"
+    assert values(read(text)) == [("occurrence", T + 5), ("occurrence", None)]
 
 
 def test_a_bad_date_does_not_take_good_ones_with_it(read):

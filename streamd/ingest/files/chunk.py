@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from streamd.arrays import Ints
+from streamd.errors import UserError
 from streamd.events import Rejection
 
 CHUNK_CELLS = 2**20
 """About how many cells are in memory at once."""
+
+MOST_COLUMNS = 20_000
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = 80
@@ -18,6 +21,11 @@ _SHORT.maxstring = 80
 def quoted(value: object) -> str:
     """A user's value for a message: short, on one line and free of control characters."""
     return _SHORT.repr(value)
+
+
+def check_width(columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise UserError(f"it has more than {MOST_COLUMNS:,} columns; use a row for each event")
 
 
 class Rejections(dict[str, Rejection]):

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import polars as pl
 
 from streamd.errors import UserError
-from streamd.ingest.files.chunk import as_text, quoted
+from streamd.ingest.files.chunk import MOST_COLUMNS, as_text, quoted
 from streamd.ingest.files.dates import is_clock, is_date
 from streamd.ingest.layout import Layout
 
@@ -54,6 +55,13 @@ class Columns:
     state: str | None
     others: tuple[str, ...]
 
+    def __str__(self) -> str:
+        roles = {role: name for role, name in vars(self).items() if name and role != "others"}
+        found = ", ".join(f"{role} in {quoted(name)}" for role, name in roles.items())
+        if self.stream is None:
+            return f"a column a stream; {found}"
+        return f"a row an event; {found}" + f"; unused: {listed(self.others)}" * bool(self.others)
+
 
 def plain(name: str) -> str:
     """A column's name without case, spaces or punctuation.
@@ -90,11 +98,14 @@ def _is_time(cell: str) -> bool:
 
 
 def _names_time(cell: str, layout: Layout) -> bool:
-    if layout.time_field:
-        return plain(cell) == plain(layout.time_field)
-    return _bare(cell) in _TIME_NAMES
+    return plain(cell) == plain(layout.time_field) if layout.time_field else is_time_name(cell)
 
 
+def is_time_name(name: str) -> bool:
+    return _bare(name) in _TIME_NAMES
+
+
+@lru_cache(MOST_COLUMNS)
 def _bare(name: str) -> str:
     return plain(_TIME_SUFFIX.sub("", name))
 
@@ -176,7 +187,7 @@ def _wide_streams(free: list[str], frame: pl.DataFrame) -> list[str]:
     """All columns but row numbers and further spellings of the time."""
 
     def is_stream(name: str) -> bool:
-        if _bare(name) in _TIME_NAMES:
+        if is_time_name(name):
             return not any(map(is_date, as_text(frame[name].head(5)).drop_nulls()))
         return plain(name) not in _ROW_NUMBERS
 

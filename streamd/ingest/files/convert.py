@@ -18,6 +18,7 @@ from streamd.ingest.files.names import Names
 from streamd.ingest.files.spool import RECORD, Records
 from streamd.ingest.files.stamps import StampReader
 from streamd.ingest.layout import Layout
+from streamd.ingest.times import LATEST
 
 _FORM_OF_CELL = np.array([Form.NUMBER, Form.TEXT, Form.OCCURRENCE, Form.NUMBER], np.uint8)
 
@@ -165,12 +166,12 @@ class Converter:
         return ids[codes]
 
     def _ends(self, column: pl.Series, time: Floats, occurs: Bools, rows: _Sieve) -> Floats:
-        """An end without digits, or before its start, is how logs say "not yet"."""
+        """An end without digits, before its start or in the year 9999 is how logs say "not yet"."""
         end = self._stamps.seconds(column, rows.place)
         if np.isnan(end).any():
-            written = as_text(column).str.contains("[1-9]").fill_null(False).to_numpy()
+            written = as_text(column).str.contains("^[^-]*[1-9]").fill_null(False).to_numpy()
             rows.reject(occurs & written & np.isnan(end), "bad_time", column, "is not an end time")
-        return np.where(end >= time, end, np.nan)
+        return np.where((end >= time) & (end < LATEST), end, np.nan)
 
 
 def _are_decoration(frame: pl.DataFrame, columns: Columns) -> Bools:

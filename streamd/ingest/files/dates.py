@@ -79,7 +79,7 @@ class DateReader:
             moments = moments.dt.replace_time_zone(
                 self._zone, ambiguous="null", non_existent="null"
             )
-        return (moments.dt.epoch("us").to_numpy() / 1e6).astype(np.float64)
+        return np.asarray(moments.dt.epoch("us").to_numpy() / 1e6)
 
     @staticmethod
     def _spelled_otherwise(texts: pl.Series, like: str) -> Bools:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from streamd.errors import UserError
-from streamd.ingest.files.chunk import Chunk, quoted
+from streamd.ingest.files.chunk import Chunk, check_width, quoted
 
 _HEAD_CHARS = 2**15
 _SEPARATORS = "\t;|,"
@@ -99,8 +99,9 @@ def _agreement(lines: Sequence[str], separator: str) -> int:
 
 
 def _column_names(header: Row) -> Row:
+    check_width(len(header))
     while header and not header[-1]:
-        header = header[:-1]
+        header.pop()
     names = [name or f"column {place}" for place, name in enumerate(header, 1)]
     for name, count in Counter(names).items():
         if count > 1:
@@ -135,8 +136,9 @@ def _read_regular(block: str, table: _Table, line: int) -> Chunk | None:
 def _read_irregular(block: str, table: _Table, line: int) -> Chunk:
     width = len(table.names)
     rows, lines, malformed = [], [], []
+    texts = block.split("\n")
     for start, end, row in _rows(block, table.separator, line):
-        if end > start and _swallows_rows(row, table):
+        if end > start and not _is_well_quoted(texts[start - line : end - line + 1], table):
             raise UserError(f"line {start}: a quote is left open, and swallows the rows below it")
         if len(row) == width or (len(row) > width and not "".join(row[width:]).strip()):
             rows.append(row[:width])
@@ -148,7 +150,8 @@ def _read_irregular(block: str, table: _Table, line: int) -> Chunk:
     return Chunk(frame, np.array(lines, np.int64), malformed=malformed, separator=table.separator)
 
 
-def _swallows_rows(row: Row, table: _Table) -> bool:
-    """Whether a cell of several lines holds one with as many separators as a whole row."""
-    inner = (line for cell in row for line in cell.split("\n")[1:-1])
-    return any(line.count(table.separator) == len(table.names) - 1 for line in inner)
+def _is_well_quoted(lines: Sequence[str], table: _Table) -> bool:
+    try:
+        return any(csv.reader(lines, delimiter=table.separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return False

@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from streamd.config.limits import Limits
+from streamd.config.settings import Settings
 from streamd.errors import UserError
 from streamd.events import COLUMNS, Events
 from streamd.ingest.files.census import Census
@@ -49,6 +50,10 @@ class EventFile:
     def tick_seconds(self) -> float:
         """The tick that suits the data, judged on the first half million events."""
         return find_tick(next(self.batches()))
+
+    def tick_under(self, settings: Settings) -> float:
+        """The settings' tick if they set one, and otherwise the data's."""
+        return settings.tick if "tick" in settings.model_fields_set else self.tick_seconds
 
     def batches(self) -> Iterator[Events]:
         """All events in time order. The first batch carries the file's rejections."""

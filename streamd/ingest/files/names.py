@@ -6,7 +6,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from streamd.arrays import Ids
+from streamd.errors import UserError
+from streamd.ingest.files.chunk import quoted
 
+MOST_NAMES = 2_000_000
 MOST_TEXTS = 100_000
 """How many different texts one stream may bring. A column of request ids must not fill memory."""
 
@@ -32,6 +35,10 @@ class Names:
                 self._brought[owner] += 1
                 if self._brought[owner] > MOST_TEXTS:
                     continue
+            if len(self.all) == MOST_NAMES:
+                raise UserError(
+                    f"it has over {MOST_NAMES:,} different names, such as {quoted(name)}"
+                )
             self._ids[name] = len(self.all)
             self.all.append(name)
         return np.array([self.find(name) for name in names], np.int32)

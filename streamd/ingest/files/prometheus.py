@@ -1,13 +1,16 @@
 """The answer of Prometheus's `/api/v1/query_range`, as a long table."""
 
+import sys
 from collections.abc import Iterator, Mapping
 
 import msgspec
 import numpy as np
 import polars as pl
 
+from streamd.config.formats import FormatSettings
 from streamd.errors import UserError
 from streamd.ingest.files.chunk import CHUNK_CELLS, Chunk, quoted
+from streamd.ingest.formats.naming import Naming
 from streamd.ingest.layout import Layout
 
 
@@ -53,6 +56,8 @@ def _matrix(text: str) -> list[_Series]:
 
 def _chunks(matrix: list[_Series], layout: Layout) -> Iterator[Chunk]:
     _check_labels(matrix, layout)
+    entity = (layout.entity_field,) if layout.entity_field else ()
+    naming = Naming(FormatSettings(type="prometheus", entity_labels=entity), sys.maxsize)
     frames, numbers, malformed, rows = [], [], [], 0
     for number, series in enumerate(matrix, 1):
         samples = msgspec.json.decode(series.values, type=list[_Sample])
@@ -60,7 +65,7 @@ def _chunks(matrix: list[_Series], layout: Layout) -> Iterator[Chunk]:
         frame = pl.DataFrame(
             [[s.time for s in samples], [s.value for s in samples]], schema, orient="col"
         )
-        frames.append(frame.with_columns(**_names(series.metric, layout)))
+        frames.append(frame.with_columns(**_names(series.metric, layout, naming)))
         numbers.append(np.full(frame.height, number))
         malformed += [f"series {number}: a native histogram is no number"] * len(series.histograms)
         rows += frame.height
@@ -76,15 +81,13 @@ def _check_labels(matrix: list[_Series], layout: Layout) -> None:
             raise UserError(f"no series has the label {quoted(label)}; there are {quoted(labels)}")
 
 
-def _names(metric: Mapping[str, str], layout: Layout) -> dict[str, pl.Expr]:
-    labels = dict(metric)
-    names = (
-        {layout.entity_field: labels.pop(layout.entity_field, "")} if layout.entity_field else {}
-    )
+def _names(metric: Mapping[str, str], layout: Layout, naming: Naming) -> dict[str, pl.Expr]:
+    """The stream's name is the one that it would have if it came through Kafka."""
+    place = naming.place(tuple(item for item in metric.items() if item[0] != "__name__"))
     if layout.stream_field:
-        names[layout.stream_field] = labels.get(layout.stream_field, "")
+        names = {layout.stream_field: metric.get(layout.stream_field, "")}
     else:
-        name = labels.pop("__name__", "")
-        pairs = ",".join(f"{label}={value}" for label, value in sorted(labels.items()))
-        names["stream"] = f"{name}{{{pairs}}}" if pairs else name or "value"
+        names = {"stream": metric.get("__name__", "") + place.suffix or "value"}
+    if layout.entity_field:
+        names[layout.entity_field] = place.entity
     return {column: pl.lit(name) for column, name in names.items()}

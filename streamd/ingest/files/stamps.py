@@ -14,6 +14,8 @@ from streamd.ingest.layout import Layout
 from streamd.ingest.times import LATEST, PER_SECOND, likely_unit
 
 _DAY = 86_400
+# Among dates of our time, a small number is a slip or another unit, and not a time in 1970.
+_LEAST_AMONG_DATES = LATEST / 1000
 _SERIAL_1970, _SERIAL_1995, _SERIAL_2065 = 25_569, 34_700, 60_268
 _COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _UNIT_IN_NAME = re.compile(r"(?i)[\W_](ms|us|ns)\W*$")
@@ -26,7 +28,6 @@ class StampReader:
         self._unit: str | None = layout.time_unit
         self._least = 0.0
         self._dates = DateReader(layout)
-        self._dated = False
 
     def seconds(self, column: pl.Series, place: Callable[[int], str]) -> Floats:
         """NaN stands for a cell that is no time."""
@@ -42,16 +43,17 @@ class StampReader:
             texts = as_text(column).str.strip_chars()
             dates = self._dates.seconds(texts, place)
             if not self._unit and np.isfinite(dates).mean() > 0.5:
-                self._dated = True
-            if self._dated or np.isfinite(dates).all():
+                self._least = _LEAST_AMONG_DATES
+            if np.isfinite(dates).all():
                 return dates
             numbers = texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         epochs = self._from_numbers(numbers.to_numpy(), column.name, place)
         return np.where(np.isnan(dates), epochs, dates)
 
     def _from_numbers(self, numbers: Floats, name: str, place: Callable[[int], str]) -> Floats:
+        numbers = np.where(np.isinf(numbers), np.nan, numbers)
         if self._unit is None:
-            rows = np.flatnonzero(np.isfinite(numbers))
+            rows = np.flatnonzero(np.abs(numbers) >= self._least)
             if not len(rows):
                 return np.full(len(numbers), np.nan)
             self._settle_unit(numbers[rows[:: len(rows) // 1000 + 1]], name, place(rows[0]))
@@ -75,8 +77,7 @@ class StampReader:
                 "Say --time-unit excel if so, or --time-unit s for seconds"
             )
         elif (unit := likely_unit(np.sort(sample)[len(sample) // 2])) != "s":
-            # A much smaller number among these is in another unit, and not a time in 1970.
-            self._unit, self._least = unit, LATEST / 1000
+            self._unit, self._least = unit, _LEAST_AMONG_DATES
         else:
             hint = _UNIT_IN_NAME.search(name)
             self._unit = hint[1].lower() if hint else "s"
