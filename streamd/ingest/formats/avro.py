@@ -79,7 +79,7 @@ class AvroReader(Reader):
             return True
         kind = schema["type"]
         if kind not in ("record", "error", "array", "map"):
-            return kind != "null" and schema.get("size") != 0
+            return bool(kind != "null" and schema.get("size") != 0)
         if not depth:
             detail = f"its schema is recursive or deeper than limits.nesting ({self._nesting})"
             raise Refusal(Reason.TOO_DEEP, detail)

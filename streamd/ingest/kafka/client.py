@@ -4,7 +4,7 @@ Any call may block for some seconds and raise `KafkaError`. After one, close the
 a new one: recovery is then the same for every library and every kind of failure.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import NamedTuple, Protocol
@@ -30,6 +30,14 @@ class KafkaError(UserError):
     @classmethod
     def at(cls, settings: KafkaSettings, cause: object) -> "KafkaError":
         return cls(f"Kafka at {','.join(settings.brokers)} ({settings.protocol}): {cause}")
+
+    @classmethod
+    def unreachable(cls, settings: KafkaSettings, causes: Iterable[str]) -> "KafkaError":
+        """Attempts fail in several ways, and the telling one is not always the last."""
+        cause = "; ".join(list(dict.fromkeys(causes))[:3])
+        if settings.sasl and "disconnected" in cause.lower():
+            cause += " (brokers also hang up when authentication fails)"
+        return cls.at(settings, f"cannot connect: {cause}")
 
 
 class Displaced(KafkaError):

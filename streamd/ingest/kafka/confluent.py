@@ -1,15 +1,16 @@
 """The client interface on confluent-kafka."""
 
 import logging
+from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
 
 import confluent_kafka as kafka
+import confluent_kafka.admin
 from confluent_kafka import KafkaError as Code
 from confluent_kafka import KafkaException, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
 
 from streamd.config.kafka import KafkaSettings
 from streamd.ingest.kafka.client import (
@@ -26,6 +27,7 @@ from streamd.ingest.kafka.client import (
 )
 
 _Message: Any = kafka.Message
+_admin: Any = confluent_kafka.admin
 _DISPLACED = (
     Code._AUTO_OFFSET_RESET,
     Code._LOG_TRUNCATION,
@@ -33,6 +35,7 @@ _DISPLACED = (
     Code._UNKNOWN_TOPIC,
     Code.UNKNOWN_TOPIC_OR_PART,
 )
+_SILENCE = (Code._TIMED_OUT, Code._TRANSPORT, Code._MSG_TIMED_OUT)
 # The library's log repeats what `error_cb` gets, many times a second.
 _SILENT = logging.Logger("librdkafka", logging.CRITICAL + 1)
 _READING = {"enable.auto.commit": False, "enable.auto.offset.store": False}
@@ -44,12 +47,11 @@ class _Client:
     ) -> None:
         self._settings = settings
         # The callback must not refer to the client, which is closed by being dropped.
-        self._complaints: dict[str, str] = {}
-        complaints = self._complaints
+        self._causes = causes = deque[str](maxlen=5)
 
         def complain(error: Code) -> None:
             if error.code() != Code._ALL_BROKERS_DOWN:
-                complaints["latest"] = error.str()
+                causes.append(error.str().partition(" (after ")[0])
 
         config = {
             "bootstrap.servers": ",".join(settings.brokers),
@@ -70,22 +72,18 @@ class _Client:
             yield
         except KafkaException as failure:
             error = failure.args[0]
+            if error.code() in _SILENCE:
+                self._client.poll(0)  # The cause comes only through the callback.
+                raise KafkaError.unreachable(
+                    self._settings, self._causes or [error.str()]
+                ) from None
             kind = Displaced if error.code() in _DISPLACED else KafkaError
-            raise kind.at(self._settings, self._explain(error)) from None
-
-    def _explain(self, error: Code) -> str:
-        """A timeout's cause comes only through the callback."""
-        silent = error.code() in (Code._TIMED_OUT, Code._TRANSPORT, Code._MSG_TIMED_OUT)
-        if silent and hasattr(self, "_client"):
-            self._client.poll(0)
-            if self._complaints:
-                return f"cannot connect: {self._complaints.pop('latest')}"
-        return error.str()
+            raise kind.at(self._settings, error.str()) from None
 
 
 class _Admin(_Client):
     def __init__(self, settings: KafkaSettings) -> None:
-        super().__init__(settings, AdminClient, {})
+        super().__init__(settings, _admin.AdminClient, {})
         with self._translated():
             self._client.describe_cluster(request_timeout=TIMEOUT_SECONDS / 2).result()
 
@@ -105,7 +103,7 @@ class _Admin(_Client):
         return topics
 
     def offsets(self, partitions: Collection[Partition], latest: bool) -> dict[Partition, int]:
-        spec = OffsetSpec.latest() if latest else OffsetSpec.earliest()
+        spec = _admin.OffsetSpec.latest() if latest else _admin.OffsetSpec.earliest()
         futures = self._client.list_offsets(
             dict.fromkeys(_theirs(partitions), spec),
             isolation_level=kafka.IsolationLevel.READ_UNCOMMITTED,
@@ -123,7 +121,9 @@ class _Admin(_Client):
             _checked(futures[self._settings.group].result().topic_partitions)
 
     def create_topic(self, name: str) -> None:
-        futures = self._client.create_topics([NewTopic(name, 1)], request_timeout=TIMEOUT_SECONDS)
+        futures = self._client.create_topics(
+            [_admin.NewTopic(name, 1)], request_timeout=TIMEOUT_SECONDS
+        )
         with self._translated():
             if not _failed_with(futures[name], Code.TOPIC_ALREADY_EXISTS):
                 futures[name].result()

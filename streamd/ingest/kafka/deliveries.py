@@ -33,7 +33,8 @@ class Unpacker:
         assert entry is not None
         now, stamps = time.time(), records.stamps
         stamps = np.where((stamps < 0) | (stamps > now), now, stamps)
-        deliveries, refusals = [], {}
+        deliveries = []
+        refusals: dict[int, Refusal] = {}
         for network, rows in self._by_network(records):
             if len(network) > self._name_length:
                 refusal = Refusal(Reason.NAME_TOO_LONG, f"the key {network[:40]!r}… is too long")

@@ -4,7 +4,9 @@ import logging
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from threading import Thread, current_thread
+from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 import kafka
 from kafka import errors
@@ -43,16 +45,15 @@ class _Complaints(logging.Handler):
     A failed connection's cause is only there: callers get a bare timeout.
     """
 
-    latest = -TIMEOUT_SECONDS, ""
+    causes: ClassVar[WeakKeyDictionary[Thread, list[str]]] = WeakKeyDictionary()
 
     def emit(self, record: logging.LogRecord) -> None:
         if str(record.msg).startswith("Bootstrap connection") and isinstance(record.args, tuple):
-            self.latest = time.monotonic(), str(record.args[1])
+            self.causes.setdefault(current_thread(), []).append(str(record.args[1]))
 
 
-_complaints = _Complaints()
 _library_log = logging.getLogger("kafka")
-_library_log.addHandler(_complaints)
+_library_log.addHandler(_Complaints())
 _library_log.setLevel(logging.WARNING)
 _library_log.propagate = False
 
@@ -84,12 +85,11 @@ class _Client:
                 **options,
             )
         except (errors.KafkaError, OSError) as error:
-            # The library would leave its thread and sockets behind.
+            causes = [str(error)]
             for opened in networks:
-                opened.close()
-            at, cause = _complaints.latest
-            recent = time.monotonic() - at < TIMEOUT_SECONDS
-            raise KafkaError.at(settings, f"cannot connect: {cause if recent else error}") from None
+                causes = _Complaints.causes.pop(opened._net._io_thread or current_thread(), causes)
+                opened.close()  # The library would leave its thread and sockets behind.
+            raise KafkaError.unreachable(settings, causes) from None
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
@@ -191,9 +191,9 @@ class _Consumer(_Client):
         )
 
     def positions(self) -> dict[Partition, int]:
-        with self._translated():
-            found = {p: self._client.position(p, timeout_ms=0) for p in self._client.assignment()}
-        return {Partition(*p): offset for p, offset in found.items() if offset is not None}
+        # The public `position` goes through all partitions for each one that it is asked about.
+        found = self._client._subscription.all_consumed_offsets()
+        return {Partition(*partition): at.offset for partition, at in found.items()}
 
     def pause(self, partitions: Collection[Partition], paused: bool) -> None:
         (self._client.pause if paused else self._client.resume)(*_theirs(partitions))
@@ -286,7 +286,8 @@ class _Member(_Client):
         with self._translated():
             self._client.commit(_commits(offsets), timeout_ms=_TIMEOUT_MS)
 
-    close = _Consumer.close
+    def close(self) -> None:
+        self._client.close(autocommit=False, timeout_ms=1000)
 
 
 def _theirs(partitions: Collection[Partition]) -> list[Any]:

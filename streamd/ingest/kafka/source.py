@@ -16,7 +16,7 @@ from streamd.errors import UserError
 from streamd.events import Delivery
 from streamd.ingest.formats import Unavailable
 from streamd.ingest.kafka.background import Trouble, in_background
-from streamd.ingest.kafka.client import Displaced, KafkaError, Partition
+from streamd.ingest.kafka.client import TIMEOUT_SECONDS, Displaced, KafkaError, Partition
 from streamd.ingest.kafka.cursors import Cursors
 from streamd.ingest.kafka.dead_letters import DeadLetters
 from streamd.ingest.kafka.deliveries import Unpacker
@@ -112,7 +112,7 @@ class KafkaSource:
             except UserError as error:
                 self._fail(self._refusal, error)
             else:
-                if self._held:
+                if self._held or time.monotonic() > self._retry_at + TIMEOUT_SECONDS:
                     self._refusal.clear()
 
     def _start_survey_if_due(self) -> None:
