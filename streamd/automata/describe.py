@@ -40,7 +40,7 @@ def to_dot(
     """A graph with each state's predictions in its box, and the source's symbols on the arrows."""
     lines = [f"label={_quoted([title])}", "labelloc=t", "rankdir=LR", "node [shape=box]"]
     for state in range(machine.size):
-        heading = f"state {state} ({machine.weight[state]:.1%})"
+        heading = f"state {state} ({100 * machine.weight[state]:.3g}%)"
         text = _quoted([heading, *predictions(machine, state, target_labels)])
         lines.append(f"{state} [label={text}]")
         lines += [

@@ -19,6 +19,8 @@ from streamd.automata.heap import Heap, tree_size, vertex
 from streamd.automata.merging import count_signatures, group, log_evidence
 from streamd.automata.tracking import UNKNOWN, count_run
 
+MIN_ODDS = 32
+"""How much likelier than one state a machine must be: its lag is often the best of so many."""
 MAX_ROUNDS = 12
 PATIENCE = 3
 """Rounds without a better graph after which a search ends."""
@@ -77,13 +79,12 @@ class Search:
 
     def best(self) -> Candidate:
         after = self.heap.counts[1 : self.source.size + 1]
-        candidates = [
-            self._by_last_symbol(after, destination)
-            for destination in (np.zeros(len(after), np.int32), self._classify(after).clip(0))
-        ]
+        single = self._by_last_symbol(after, np.zeros(len(after), np.int32))
+        candidates = [self._by_last_symbol(after, self._classify(after).clip(0))]
         if self.heap.memory > 1:
             candidates.append(self._with_memory())
-        return max(candidates, key=_score)
+        best = max(candidates, key=_score)
+        return best if best.score > single.score + math.log(MIN_ODDS) else single
 
     def _by_last_symbol(self, after: Floats, destination: Ids) -> Candidate:
         states = destination.max() + 1

@@ -64,7 +64,7 @@ def _print_table(model: "Model") -> None:
     print(printable(model.title))
     print(f"γ = {machine.gamma:.3f} (95% interval {low:.3f} to {high:.3f})")
     if isinstance(machine, PFSA):
-        print(f"entropy rate = {machine.entropy_rate:.3f} bits a step")
+        print(f"entropy rate = {machine.entropy_rate:.3g} bits a step")
     reader = (model.source or model.target).name
     headings = ("state", "share", f"next {model.target.name}", f"state after {reader}")
     table = Table(*(Column(printable(each), overflow="fold") for each in headings), show_lines=True)
@@ -72,6 +72,6 @@ def _print_table(model: "Model") -> None:
         onward = arrows(machine, state, read).items()
         moves = [f"{', '.join(labels)} → {successor}" for successor, labels in onward]
         cells = (predictions(machine, state, predicted), moves)
-        share = f"{machine.weight[state]:.1%}"
+        share = f"{100 * machine.weight[state]:.3g}%"
         table.add_row(str(state), share, *("\n".join(map(printable, cell)) for cell in cells))
     Console(markup=False, emoji=False, highlight=False).print(table)
