@@ -59,7 +59,7 @@ class AlertSettings(Section):
         AlertOptions.min_bits,
         gt=0,
         allow_inf_nan=False,
-        description="Bits a tick that a new link must exceed to raise an alert.",
+        description="Bits a tick that a link must gain or lose to raise an alert.",
     )
     hold: PositiveSeconds = Field(
         AlertOptions.hold_seconds, description="Event time after which an alert resolves."

@@ -50,7 +50,7 @@ class Innovations:
         # No alarm of any kind for a while may mean that their feed has stopped.
         heard = np.append(-np.inf, tick_of(evidence.occurrences.time, evidence.tick_seconds))
         unheard = panel.tick - heard[np.searchsorted(heard, panel.tick) - 1] > GAP
-        time = panel.tick * evidence.tick_seconds
+        time = panel.tick.astype(float) * evidence.tick_seconds
         for row, name in enumerate(evidence.occurrences.names, len(evidence.panel.names)):
             symbols[row, unheard | blanked(blanks, name, time)] = MISSING
         return replace(panel, symbols=symbols)

@@ -67,7 +67,7 @@ class IrregularLinks:
         threshold = self._options.threshold(len(names) ** 2)
         for pair, belief in self._beliefs.items():
             steps = _steps(evidence, Study(Cause(pair[0], belief.lag_seconds), pair[1]))
-            unseen = blanked(blanks, pair[1], steps.tick * evidence.tick_seconds)
+            unseen = blanked(blanks, pair[1], steps.tick.astype(float) * evidence.tick_seconds)
             fresh = np.flatnonzero((steps.tick >= belief.start) & ~unseen)[-_MOST_STEPS:]
             if len(fresh):
                 yield from _judge(pair, belief, Steps(*(each[fresh] for each in steps)), threshold)

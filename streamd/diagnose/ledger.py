@@ -6,7 +6,7 @@ import numpy as np
 
 from streamd.diagnose.report import Influence
 from streamd.influence.design import ALWAYS
-from streamd.influence.study import Measured, Meter, Pair
+from streamd.influence.study import Measured, Meter, Pair, sum_by_tick
 
 POINTS = 512
 
@@ -44,7 +44,8 @@ class Ledger:
             self._latest[rows] = bits[:, -1]
         points = ticks // self._stride - (self._last // self._stride - POINTS + 1)
         shown = slice(int(np.searchsorted(points, 0)), None)
-        np.add.at(self._timeline[rows], (slice(None), points[shown]), bits[:, shown] / self._stride)
+        points, (sums,) = sum_by_tick(points[shown], bits[:, shown])
+        self._timeline[rows, points] += sums / self._stride
         self._first = min(self._first, int(ticks[0]))
 
     def totals(self) -> Totals:
@@ -54,7 +55,9 @@ class Ledger:
     def report(self, tick_seconds: float) -> dict[Pair, Influence]:
         newest = self._last // self._stride
         shown = min(max(newest - self._first // self._stride + 1, 0), POINTS)
-        time = np.arange(newest + 1 - shown, newest + 1) * (self._stride * tick_seconds)
+        time = np.arange(newest + 1 - shown, newest + 1, dtype=float) * (
+            self._stride * tick_seconds
+        )
         numbers = (each.tolist() for each in (self._latest, self._total, self.meter.regret))
         rows = zip(self._pairs, *numbers, self._timeline[:, POINTS - shown :], strict=True)
         return {

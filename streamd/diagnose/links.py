@@ -21,8 +21,12 @@ _LEARNED_TICKS = 4096
 _SPANS = (SCREEN_TICKS, 4 * SCREEN_TICKS, 16 * SCREEN_TICKS)
 _MOST_NOMINEES, _MOST_SIDES = 8, 3
 _GROWTH, _HOPELESS_BITS, _TRIAL_TICKS = 3.0, -6.0, 1500
-_MEMORY_TICKS = 2048
-"""How long a link is remembered after the network last listed it or it last changed."""
+_SETTLING_TICKS = 2048
+_MEMORY_TICKS = 10_000
+"""How long a link is remembered after the network last listed it or it last changed.
+
+Some links act only at one time of day, and their return is no news.
+"""
 
 
 class Links:
@@ -70,7 +74,7 @@ class Links:
     def is_settled(self, pair: Pair, now: int) -> bool:
         """A pair that is gone, on trial or new has no usual level of influence."""
         if trial := self._trials().get(pair):
-            return trial.standing and now - trial.start >= _MEMORY_TICKS
+            return trial.standing and now - trial.start >= _SETTLING_TICKS
         return pair not in self._gone
 
     def state(self) -> dict[str, Any]:
@@ -140,6 +144,7 @@ class Links:
         for pair in sorted(standing, key=lambda pair: -trials[pair].start):
             parents.setdefault(pair[1], []).append(pair)
             trials[pair].threshold = self._options.threshold(len(standing))
+            trials[pair].margin = self._options.min_bits
         settings = []
         for pair, trial in trials.items():
             others = [other for other in parents.get(pair[1], []) if other != pair][:_MOST_SIDES]

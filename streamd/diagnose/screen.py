@@ -48,9 +48,9 @@ def screen(tape: Tape, white: Bools) -> Ints:
         best[:, target], lags[:, target] = scores.max(axis=0), scores.argmax(axis=0) + 1
     np.fill_diagonal(best, 0)
     least = -ndtri(min(_CHANCE_HITS / (best.size * _MAX_LAG), _LOOSEST_CHANCE))
-    source, target = np.nonzero(best > least)
-    hits = np.argsort(-best[source, target])[: _HITS_A_STREAM * streams]
-    return np.column_stack([source, target, lags[source, target]])[hits]
+    sources, targets = np.nonzero(best > least)
+    hits = np.argsort(-best[sources, targets])[: _HITS_A_STREAM * streams]
+    return np.column_stack([sources, targets, lags[sources, targets]])[hits]
 
 
 def weigh(tape: Tape, links: Ints, sizes: Ints, white: Bools, ticks: int) -> Candidates:
@@ -58,7 +58,7 @@ def weigh(tape: Tape, links: Ints, sizes: Ints, white: Bools, ticks: int) -> Can
     start = int(tape.ticks[-1]) - ticks
     stop = start - _TRANSITION_TICKS
     older = tape[: len(tape) - len(tape.after(stop))].after(stop - max(_BASELINE_TICKS, ticks))
-    bits = np.empty((2, len(links)))
+    bits = np.full((2, len(links)), np.nan)
     for out, part in zip(bits, (tape.after(start), older), strict=True):
         _information(part.symbols, part.steps, links, sizes, white, out)
     return Candidates(links, *bits)
@@ -75,17 +75,20 @@ def _information(
         table = np.zeros((sizes[target], sizes[source] + 1, sizes[target] + 1))
         samples = 0
         for column in steps:
-            last = 0 if white[target] else symbol_at(symbols, target, column - 1)
+            last = symbol_at(symbols, target, column - 1) * (not white[target])
             cause, effect = symbol_at(symbols, source, column - lag), symbols[target, column]
             if min(last, cause, effect) >= 0:
                 samples += 1
-                for i in (cause, -1):
-                    table[last, i, effect] += 1
-                    table[last, i, -1] += 1
+                table[last, cause, effect] += 1
+                table[last, cause, -1] += 1
+                table[last, -1, effect] += 1
+                table[last, -1, -1] += 1
         nats = 0.0
         for last in range(sizes[target]):
             for i in range(-1, sizes[source]):
                 for j in range(-1, sizes[target]):
-                    if n := table[last, i, j]:
-                        nats += (n * math.log(n) - 0.5) * (1 if (i < 0) == (j < 0) else -1)
-        out[k] = nats / samples / math.log(2) if samples >= _LEAST_BASELINE else np.nan
+                    n, sign = table[last, i, j], 1 - 2 * ((i < 0) != (j < 0))
+                    if n > 0:
+                        nats += sign * (n * math.log(n) - 0.5)
+        if samples >= _LEAST_BASELINE:
+            out[k] = nats / samples / math.log(2)

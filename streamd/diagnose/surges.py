@@ -32,7 +32,7 @@ class Surges:
 
     @property
     def surging(self) -> set[Pair]:
-        return {self._pairs[k] for k in np.flatnonzero(self._surging)}
+        return {self._pairs[k] for k in np.flatnonzero(self._surging).tolist()}
 
     def calibrate(self, history: Measured) -> None:
         """Take the ceilings from a window, but for its last ticks, which are bet on."""
@@ -59,7 +59,7 @@ class Surges:
     def decide(self) -> Iterator[Change]:
         """A surge ends, and so can be reported again, only once all its winnings are lost."""
         proven = self._score >= self._threshold
-        for k in np.flatnonzero(proven & ~self._surging):
+        for k in np.flatnonzero(proven & ~self._surging).tolist():
             yield Change(
                 AlertKind.INFLUENCE_SURGED,
                 self._pairs[k],

@@ -75,7 +75,7 @@ def trace_pieces(
             recoded = _recoded(known, past, [source, target, *given])
             meter = (TickMeter if clock is Clock.TICKS else EventMeter)([study], recoded, options)
             ((_, ticks, bits, _),) = meter.measure(recoded, ALWAYS)
-            yield ticks[ticks >= start] * step, bits[0, ticks >= start]
+            yield ticks[ticks >= start].astype(float) * step, bits[0, ticks >= start]
         past = known
 
 
@@ -133,7 +133,9 @@ def _alarm_pieces(
     with suppress(UserError):  # Too few alarms so far.
         model = pair_model(past, study)
     for first in range(start, stop, _PIECE_TICKS):
-        borders = np.arange(first, min(first + _PIECE_TICKS, stop) + 1) * known.tick_seconds
+        borders = (
+            np.arange(first, min(first + _PIECE_TICKS, stop) + 1, dtype=float) * known.tick_seconds
+        )
         bits = np.zeros(len(borders) - 1)
         if model:
             found = alarm_influence(model, known, [study.pair], borders[0], borders[-1], borders)

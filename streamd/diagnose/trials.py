@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from streamd.arrays import Floats, Ints
+from streamd.diagnose.recalibrate import Recalibrated
 from streamd.influence import forest
 from streamd.influence.compare import compare
 from streamd.influence.design import ALWAYS, Design, Tap, Tape
@@ -27,8 +28,8 @@ _COMPLETE = replace(forest.TILTING, most_nodes=64, adapts=False)
 class Trial:
     """One link's test. Ticks up to `counted` are in the score, or may not be used for it.
 
-    The source's effect is learned from `start` on. A nominee's gain counts beyond its `margin` a
-    tick, and `lead` is its gain on the control. A standing link's score is its recent loss.
+    The source's effect is learned from `start` on. The score is a nominee's gain, or a standing
+    link's recent loss, beyond `margin` bits a tick. `lead` is a nominee's gain on its control.
     """
 
     lag: int
@@ -68,10 +69,11 @@ class Trials:
         self._open = np.ones(len(listed), bool)
         self._nominees = np.flatnonzero(~self._standing)
         runs = [(trial, setting, 0) for trial, setting in zip(listed, settings, strict=True)]
-        runs += [(listed[k], settings[k], PLACEBO_TICKS) for k in self._nominees]
+        runs += [(listed[k], settings[k], PLACEBO_TICKS) for k in self._nominees.tolist()]
         designs = [design for run in runs for design in _designs(*run)]
-        self._bank = forest.Forest(designs, sizes.tolist(), [_RESTRICTED, _COMPLETE] * len(runs))
+        trees = forest.Forest(designs, sizes.tolist(), [_RESTRICTED, _COMPLETE] * len(runs))
         self._targets = np.array([setting.target for _, setting, _ in runs], np.int64)
+        self._bank = Recalibrated(trees, self._targets.repeat(2), int(sizes.max(initial=1)))
         self._owners = np.append(np.arange(len(listed)), self._nominees)
 
     def run(self, tape: Tape) -> list[tuple[Pair, Trial]]:
@@ -84,10 +86,11 @@ class Trials:
             ticks, (gain, steps) = sum_by_tick(tape.ticks, found.gain, found.taken)
             fresh = (ticks > self._counted[owners, None]) & (steps > 0)
             # The mean over entities is valid evidence even if they all move together.
-            gain = np.where(fresh, gain / np.maximum(steps, 1) - self._margin[owners, None], 0)
-            gains[part] = gain.sum(axis=1)
             standing = self._standing[owners]
-            self._score[owners[standing]] = cusum(self._score[owners[standing]], -gain[standing])
+            gain = np.where(standing[:, None], -gain, gain) / np.maximum(steps, 1)
+            gain = np.where(fresh, gain - self._margin[owners, None], 0)
+            gains[part] = gain.sum(axis=1)
+            self._score[owners[standing]] = cusum(self._score[owners[standing]], gain[standing])
         self._score[self._nominees] += gains[self._nominees]
         self._lead[self._nominees] += gains[self._nominees] - gains[len(self._pairs) :]
         self._counted = np.maximum(self._counted, tape.ticks[-1])
@@ -102,7 +105,7 @@ class Trials:
             self._open[k] &= self._pairs[k][1] != target
 
     def undecided(self) -> dict[Pair, Trial]:
-        return dict(map(self._current, np.flatnonzero(self._open)))
+        return dict(map(self._current, np.flatnonzero(self._open).tolist()))
 
     def _current(self, k: int) -> tuple[Pair, Trial]:
         pair = self._pairs[k]

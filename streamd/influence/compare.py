@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamd.arrays import Floats, Ints, Symbols
 from streamd.influence.design import Predictors, Tape
 from streamd.kernel import kernel
 
+Singles = NDArray[np.float32]
+
+_BITS_A_NAT = 1 / math.log(2)
 _BLOCK = 2**14
 """Steps times pairs that are predicted at once, so that predictions stay in the cache."""
 
@@ -41,22 +45,41 @@ def compare(
         for at in range(0, len(tape), _BLOCK):
             part = tape[at : at + _BLOCK]
             chances = bank.predict(range(2 * (skip + first), 2 * (skip + pairs.stop)), part)
-            _diverge(chances, targets[pairs], part.symbols, part.steps, at, out)
+            # numpy takes logarithms many at a time, several times faster than a kernel can.
+            logs = np.empty(chances[1::2].shape, np.float32)
+            _ratios(chances, logs)
+            np.log(logs, out=logs)
+            _diverge(chances, logs, targets[pairs], part.symbols, part.steps, at, out)
         yield pairs, Comparison(*out)
 
 
 @kernel
+def _ratios(chances: Floats, out: Singles) -> None:
+    for pair in range(len(out)):
+        restricted, complete = chances[2 * pair].ravel(), chances[2 * pair + 1].ravel()
+        ratios = out[pair].ravel()
+        for i in range(len(ratios)):
+            known = (complete[i] > 0) & (restricted[i] > 0)
+            ratios[i] = complete[i] / restricted[i] if known else 1.0
+
+
+@kernel
 def _diverge(
-    chances: Floats, targets: Ints, symbols: Symbols, steps: Ints, at: int, out: Floats
+    chances: Floats,
+    logs: Singles,
+    targets: Ints,
+    symbols: Symbols,
+    steps: Ints,
+    at: int,
+    out: Floats,
 ) -> None:
     for pair in range(len(targets)):
         for s in range(len(steps)):
-            bits = 0.0
+            nats = 0.0
             for a in range(chances.shape[2]):
-                restricted, complete = chances[2 * pair, s, a], chances[2 * pair + 1, s, a]
-                if complete > 0 and restricted > 0:
-                    gain = math.log(complete / restricted) / math.log(2)
-                    bits += complete * gain
-                    if a == symbols[targets[pair], steps[s]]:
-                        out[1, pair, at + s], out[2, pair, at + s] = gain, 1.0
-            out[0, pair, at + s] = max(bits, 0.0)
+                nats += chances[2 * pair + 1, s, a] * logs[pair, s, a]
+            out[0, pair, at + s] = max(nats, 0.0) * _BITS_A_NAT
+            symbol = symbols[targets[pair], steps[s]]
+            if symbol >= 0 and chances[2 * pair + 1, s, symbol] > 0:
+                out[1, pair, at + s] = logs[pair, s, symbol] * _BITS_A_NAT
+                out[2, pair, at + s] = 1.0

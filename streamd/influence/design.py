@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, cast
 
+import numba
 import numpy as np
 
 from streamd.arrays import MISSING, Floats, Ints, Symbols
-from streamd.kernel import kernel
+from streamd.kernel import Function
 
 ALWAYS = -(2**62)
 """A tick before all others."""
@@ -60,7 +61,7 @@ class Tape:
     def read(self, tap: Tap) -> Symbols:
         """The tap's symbol at each step."""
         columns = self.steps - tap.lag
-        found = self.symbols[tap.row].take(columns, mode="clip")
+        found: Symbols = self.symbols[tap.row].take(columns, mode="clip")
         found[columns < 0] = MISSING
         return found
 
@@ -104,6 +105,15 @@ def pack_taps(designs: Sequence[Design]) -> Ints:
     return packed
 
 
-@kernel
+def inlined(function: Function) -> Function:
+    """Compile a part of a kernel's innermost loop, which may not allocate.
+
+    As a kernel of its own it would count references to each array at each call, and that costs
+    more than the arithmetic.
+    """
+    return cast(Function, numba.njit(forceinline=True, _nrt=False, error_model="numpy")(function))
+
+
+@inlined
 def symbol_at(symbols: Symbols, row: int, column: int) -> int:
     return int(symbols[row, column]) if column >= 0 else MISSING

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamd.arrays import Floats, Ids, Ints, Symbols
-from streamd.influence.design import symbol_at
+from streamd.influence.design import inlined, symbol_at
 from streamd.kernel import kernel
 
 Cells = NDArray[np.float32]
@@ -23,7 +23,7 @@ VISITS, STOP, SPLIT, COUNTS = range(4)
 TREE = np.dtype(
     [(name, np.int64) for name in ("target", "start", "size", "levels", "mixing", "patience")]
     + [(name, np.int64) for name in ("cells", "stride", "links", "fanout")]
-    + [(name, np.int64) for name in ("room", "limit", "used", "seen", "next_pruning")]
+    + [(name, np.int64) for name in ("room", "limit", "used", "seen", "steps", "next_pruning")]
     + [("pseudocount", np.float64)]
     + [(name, np.bool_) for name in ("extends", "adapts", "tilts", "full")],
     align=True,
@@ -31,11 +31,14 @@ TREE = np.dtype(
 
 # In each node a gambler for each symbol bets that it has become more likely than predicted. One
 # who gets rich has proved a change, and the node forgets all but a few visits.
-_STAKE, _RICH, _VISITS_KEPT = 0.75, 3000.0, 2.0
+_STAKE, _RICH, _VISITS_KEPT = 0.75, 30_000.0, 2.0
 # Counts are halved at these sizes: to follow slow drift, and to stay exact in single precision.
 _ADAPTIVE_VISITS, _MOST_VISITS = 8192.0, 2.0**23
-# The share of weight that each choice is given back at each visit, so that it can recover.
-_ADAPTIVE_SHARE, _LEAST_SHARE = 1e-4, 1e-30
+# At each visit a share of the weight is dealt out anew, so that a choice that lost can recover.
+# Most goes to stopping, so useless branches fade; but a source is always given an even chance.
+_ADAPTIVE_SHARE, _LEAST_SHARE, _DEALT_TO_SPLIT = 4e-4, 1e-28, 0.01
+# A branch that has been well tried and has next to no weight learns from a share of the steps.
+_USELESS, _TRIED_VISITS, _WAKEFULNESS = 0.05, 256.0, 1 / 16
 
 
 class Mixing(IntEnum):
@@ -78,13 +81,12 @@ def run(
             if pseudocounts[k, symbol] == 0:
                 pseudocounts[k, symbol] = tree.pseudocount
                 tree.seen += 1
-            if tree.mixing == Mixing.PRUNED.value:
-                tree.next_pruning -= 1
-                if tree.next_pruning < 0:
-                    prune(tree, cells, links)
+            tree.steps += 1
+            if tree.mixing == Mixing.PRUNED.value and tree.steps > tree.next_pruning:
+                prune(tree, cells, links)
 
 
-@kernel
+@inlined
 def _sprout(tree: Tree, cells: Cells) -> int:
     node = tree.cells + tree.used * tree.stride
     if tree.mixing != Mixing.WEIGHTED.value:
@@ -96,7 +98,7 @@ def _sprout(tree: Tree, cells: Cells) -> int:
     return int(tree.used - 1)
 
 
-@kernel
+@inlined
 def _descend(
     tree: Tree,
     taps: Ints,
@@ -108,6 +110,8 @@ def _descend(
     path: Ints,
 ) -> int:
     """Fill `path` with the first cell of each node along the context; return the last level."""
+    # Multiples of the golden ratio fall in step with no period of the data.
+    resting = tree.adapts and (tree.steps * 40503) % 65536 > 65536 * _WAKEFULNESS
     node = 0
     path[0] = tree.cells
     for level in range(tree.levels):
@@ -123,10 +127,13 @@ def _descend(
                 return level
             node = links[link] = _sprout(tree, cells)
         path[level + 1] = tree.cells + node * tree.stride
+        useless = cells[path[level] + SPLIT] < _USELESS and (level or not tree.tilts)
+        if resting and useless and cells[path[level + 1] + VISITS] > _TRIED_VISITS:
+            return level
     return int(tree.levels)
 
 
-@kernel
+@inlined
 def _mix_counts(
     tree: Tree,
     cells: Cells,
@@ -154,7 +161,7 @@ def _mix_counts(
         _count(tree, cells, node, symbol)
 
 
-@kernel
+@inlined
 def _mix_tilts(
     tree: Tree,
     cells: Cells,
@@ -191,19 +198,21 @@ def _mix_tilts(
             _count(tree, cells, node, symbol)
 
 
-@kernel
+@inlined
 def _bet(cells: Cells, gambler: int, excess: float) -> None:
     cells[gambler] = min(max(cells[gambler], 1.0), _RICH) * (1 + _STAKE * excess)
 
 
-@kernel
+@inlined
 def _reweigh(tree: Tree, cells: Cells, node: int, stop: float, split: float) -> None:
     share = _ADAPTIVE_SHARE if tree.adapts else _LEAST_SHARE
-    scale = (1 - 2 * share) / (stop + split)
-    cells[node + STOP], cells[node + SPLIT] = stop * scale + share, split * scale + share
+    dealt = 0.5 if tree.tilts and node == tree.cells else _DEALT_TO_SPLIT
+    scale = (1 - share) / (stop + split)
+    cells[node + STOP] = stop * scale + share * (1 - dealt)
+    cells[node + SPLIT] = split * scale + share * dealt
 
 
-@kernel
+@inlined
 def _count(tree: Tree, cells: Cells, node: int, symbol: int) -> None:
     cells[node + VISITS] += 1
     cells[node + COUNTS + symbol] += 1
@@ -240,4 +249,4 @@ def prune(tree: Tree, cells: Cells, links: Ids) -> None:
             saving[parent] = max(gain, 0.0)
         split = 1.0 if saving[parent] > 1e-9 else 0.0
         cells[node + STOP], cells[node + SPLIT] = 1 - split, split
-    tree.next_pruning = int(steps / 16)
+    tree.next_pruning = tree.steps + tree.steps // 16

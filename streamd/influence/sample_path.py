@@ -62,8 +62,8 @@ def influence(
     >>> effect = rng.random(20_000) < np.where(np.roll(spike, 1), 0.9, 0.5)
     >>> bits = influence(spike, effect).bits[10_000:]
     >>> after = np.roll(spike, 1)[10_000:]
-    >>> print(f"{bits[after].mean():.1f} bits after a spike, else {bits[~after].mean():.2f}")
-    0.4 bits after a spike, else 0.02
+    >>> print(f"{bits[after].mean():.2f} bits after a spike, else {bits[~after].mean():.2f}")
+    0.34 bits after a spike, else 0.02
     """
     rows = [as_symbols(target, "target"), as_symbols(source, "source")]
     rows += [as_symbols(side, "each given stream") for side in given]
