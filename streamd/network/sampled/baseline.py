@@ -8,15 +8,16 @@ import numpy as np
 from streamd.arrays import Ints
 from streamd.events import Kind
 from streamd.kernel import kernel
-from streamd.network.sampled.cycles import Cycles, find_cycles
+from streamd.network.sampled.cycles import FEW_WAVES, Cycles, Spectrum
 from streamd.network.sampled.regression import Matrix, Regression
-from streamd.network.sampled.series import COARSE_CLASSES, Series, run_numbers, spread
+from streamd.network.sampled.series import Series, run_numbers, spread
 from streamd.symbols.evidence import Panel
 
 FEWEST_SAMPLES = 50
 _MOST_OUTCOMES = 16
 _MOST_STRATA = 5
 _CYCLE_SEARCHES = 4
+_CYCLIC_OUTCOMES = 4
 
 # Each pair of neighbours bounds a span of past samples, whose mean is one feature.
 _NUMBER_SPANS = np.array([1, 2, 3, 4, 6, 10, 18, 34, 66, 256])
@@ -68,11 +69,14 @@ class Target:
         return int(np.ptp(self.ticks)) + 1
 
     def unconditioned(self) -> Regression:
-        return Regression.of(self.outcomes, (self.entities,))
+        return self._grouped(Cycles())
+
+    def clock_model(self, cycles: Cycles) -> Regression:
+        return self._grouped(cycles).extended(cycles.features(self.ticks))
 
     def mean_model(self, cycles: Cycles) -> Regression:
-        start = Regression.of(self.outcomes, (self.entities, *cycles.phases(self.ticks)))
-        return start.extended(np.concatenate([self.own_past, cycles.features(self.ticks)]))
+        features = np.concatenate([self.own_past, cycles.features(self.ticks)])
+        return self._grouped(cycles).extended(features)
 
     def baseline(self, cycles: Cycles) -> Regression:
         """The mean model, with the recent size of its errors to predict the next one's."""
@@ -81,19 +85,17 @@ class Target:
             return model
         return model.extended(trailing(np.abs(_limited(model.residual)), self.runs, _SPREAD_SPANS))
 
+    def _grouped(self, cycles: Cycles) -> Regression:
+        return Regression.of(self.outcomes, (self.entities, *cycles.phases(self.ticks)))
+
 
 @dataclass(frozen=True)
 class Profile:
-    """A stream as the search sees it.
-
-    `news` is what its own past did not foretell, at each column. `blur` is the share of its
-    true course that its samples are seen to miss, through noise or gaps.
-    """
+    """A stream as the search sees it. `news` is what its own past did not foretell."""
 
     series: Series
     cycles: Cycles
     news: Matrix
-    blur: float
 
     @classmethod
     def of(cls, panel: Panel, row: int, kind: Kind) -> Self | None:
@@ -110,7 +112,7 @@ class Profile:
         news = np.zeros(len(series.values), np.float32)
         # For symbols, this is the surprise of leaving the commonest one.
         news[target.columns] = _limited(model.residual[:1])[0] * (-1 if series.classes else 1)
-        return cls(series, cycles, news, _blur(target, cycles))
+        return cls(series, cycles, news)
 
 
 def trailing(features: Matrix, runs: Ints, spans: Ints) -> Matrix:
@@ -145,27 +147,26 @@ def _limited(residual: Matrix) -> Matrix:
 
 
 def _fit_cycles(target: Target) -> tuple[Cycles, Regression]:
+    """Strong slow waves come from the level, since its own past would hide them in its errors."""
+
+    def spectrum(model: Regression) -> Spectrum:
+        rows = _limited(model.residual[:_CYCLIC_OUTCOMES])
+        return Spectrum(rows, target.ticks, target.series.stride)
+
     cycles = Cycles()
+    for _ in range(_CYCLE_SEARCHES):
+        found = spectrum(target.clock_model(cycles)).dominant_wave()
+        if (more := cycles.joined(found, target.span)) == cycles:
+            break
+        cycles = more
     model = target.mean_model(cycles)
     for _ in range(_CYCLE_SEARCHES):
-        residual = model.residual[-COARSE_CLASSES:] if target.series.classes else model.residual
-        found = find_cycles(_limited(residual), target.ticks, target.series.stride)
-        if (more := cycles.joined(found, target.span)) == cycles:
+        errors = spectrum(model)
+        waves = errors.waves()
+        more = cycles.joined(waves, target.span)
+        if more == cycles or len(waves.waves) == FEW_WAVES:
+            more = more.joined(errors.period(), target.span)
+        if more == cycles:
             break
         cycles, model = more, target.mean_model(more)
     return cycles, model
-
-
-def _blur(target: Target, cycles: Cycles) -> float:
-    """Noise shows as a correlation that drops further in the first step than in the second."""
-    ticks = np.count_nonzero(np.diff(target.runs) == 0)
-    missed = 1 - ticks / max(np.diff(target.columns)[np.diff(target.runs) == 0].sum(), 1)
-    start = Regression.of(target.outcomes[:1], (target.entities, *cycles.phases(target.ticks)))
-    level = start.extended(cycles.features(target.ticks)).residual[0]
-    variance, first, second = (float(level[k:] @ level[: len(level) - k]) for k in range(3))
-    chance = 3 * variance / np.sqrt(len(level))
-    if min(abs(first), second) <= chance:
-        return float(missed)
-    noise = max(variance - first * first / second, 0.0)
-    unforetold = variance - first * first / variance
-    return float(min(missed + noise / (unforetold + 1e-12), 1.0))

@@ -8,7 +8,11 @@ import numpy as np
 from streamd.arrays import Floats, Ints
 from streamd.network.sampled.regression import Matrix
 
-_MOST_WAVES = 12
+FEW_WAVES = 6
+"""A pattern that takes this many waves is better described phase by phase."""
+_MOST_WAVES = 16
+_FEWEST_TURNS = 2.5
+_PROMINENCE = 30.0
 _MOST_PERIODS = 3
 _FEWEST_REPEATS = 4
 _BAND = 48
@@ -51,60 +55,80 @@ class Cycles:
         return tuple(ticks % p for p in self.periods if p * (_FEWEST_REPEATS - 1) <= len(ticks))
 
 
-def find_cycles(residual: Matrix, ticks: Ints, stride: int) -> Cycles:
-    """The cycles left in residuals, pooled over entities. Waves come first, as they cost less."""
-    # After a long silence the grid would be mostly empty, so only its end is searched.
-    start = max(ticks.min(), ticks.max() - 4 * stride * len(ticks))
-    recent = ticks >= start
-    grid = np.stack([np.bincount(ticks[recent] - start, row[recent]) for row in residual])
-    size = 2 << (grid.shape[1] - 1).bit_length()
-    spectrum = np.fft.rfft(grid.astype(np.float32), size)
-    power = (spectrum.real**2 + spectrum.imag**2).sum(axis=0).astype(np.float64)
-    waves = _waves(power[: size // (2 * stride) + 1], size / grid.shape[1])
-    periods = () if 0 < len(waves) <= _MOST_WAVES // 2 else _period(power, grid)
-    return Cycles(tuple(peak / size for peak in waves[: _MOST_WAVES // 2]), periods)
+class Spectrum:
+    """The periodogram of some rows of samples, pooled over rows and entities."""
 
+    def __init__(self, samples: Matrix, ticks: Ints, stride: int) -> None:
+        # After a long silence the grid would be mostly empty, so only its end is searched.
+        start = max(ticks.min(), ticks.max() - 4 * stride * len(ticks))
+        recent = ticks >= start
+        offsets = ticks[recent] - start
+        self._grid = np.stack([np.bincount(offsets, row[recent]) for row in samples])
+        self._size = 2 << (self._grid.shape[1] - 1).bit_length()
+        self._padding = self._size / self._grid.shape[1]
+        transform = np.fft.rfft(self._grid, self._size)
+        self._whole = (transform.real**2 + transform.imag**2).sum(axis=0)
+        self._power = self._whole[: self._size // (2 * stride) + 1]
 
-def _waves(power: Floats, padding: float) -> list[float]:
-    """Where the spectrum has sharp peaks, highest first, in fractional bins."""
-    width = int(_BAND * padding)
-    bands = len(power) // width
-    if not bands:
-        return []
-    medians = np.sort(power[: bands * width].reshape(bands, width))[:, width // 2]
-    background = np.interp(np.arange(len(power)), (np.arange(bands) + 0.5) * width, medians)
-    height = power * np.log(2) / (background + 1e-6 * power.mean() + 1e-30)
-    height[: int(2 * padding)] = 0
-    mirrored = np.sqrt(np.concatenate([power, power[-2:-1]]))
-    peaks: list[float] = []
-    while len(peaks) <= _MOST_WAVES // 2 and height.max() > np.log(len(power)) + _CHANCE + 2:
-        top = int(height.argmax())
-        left, middle, right = mirrored[top - 1 : top + 2]
+    def dominant_wave(self) -> Cycles:
+        """The highest peak, if it stands far above its neighbours. Suits a spectrum that falls."""
+        first = int(_FEWEST_TURNS * self._padding)
+        if first >= len(self._power):
+            return Cycles()
+        top = first + int(self._power[first:].argmax())
+        around = self._power[max(top // 2, top - 4 * first) : top + 4 * first]
+        stands_out = self._power[top] > _PROMINENCE * np.median(around)
+        return Cycles((self._frequency(top),) if stands_out and top > first else ())
+
+    def waves(self) -> Cycles:
+        """The sharp peaks of a spectrum that is otherwise about level, highest first."""
+        power, width = self._power, int(_BAND * self._padding)
+        bands, bins = len(power) // width, np.arange(len(power))
+        if not bands:
+            return Cycles()
+        medians = np.sort(power[: bands * width].reshape(bands, width))[:, width // 2]
+        background = np.interp(bins, (np.arange(bands) + 0.5) * width, medians)
+        height = power * np.log(2) / (background + 1e-6 * power.mean() + 1e-30)
+        height[: int(_FEWEST_TURNS * self._padding)] = 0
+        peaks: list[float] = []
+        while len(peaks) < FEW_WAVES and height.max() > np.log(len(power)) + _CHANCE + 2:
+            top = int(height.argmax())
+            peaks.append(self._frequency(top))
+            # A peak's side lobes fall as the square of the distance from it.
+            distance = np.abs(bins - top) / self._padding
+            height[(distance < 1.5) | (power * distance**2 < 0.4 * power[top])] = 0
+        return Cycles(tuple(peaks))
+
+    def period(self) -> Cycles:
+        """The whole number of ticks at whose multiples the samples repeat, if there is one."""
+        span = self._grid.shape[1]
+        squares = (self._grid * self._grid).sum(axis=0)
+        periods = np.arange(2, span // _FEWEST_REPEATS + 1)
+        if not len(periods) or not squares.any():
+            return Cycles()
+        agreement = np.maximum(_sums_at_multiples(np.fft.irfft(self._whole)[:span], periods), 0)
+        # Chance agreement has a chi-squared tail, or a Poisson one if a few spikes make it.
+        ratio = 2 * agreement / squares.sum()
+        smooth = periods / 2 * (ratio - np.log1p(ratio))
+        jump = (squares * squares).sum() / squares.sum()
+        expected = span * (span / periods - 1) / 2 * (squares.mean() / jump) ** 2
+        spiky = (expected + agreement / jump) * np.log1p(agreement / jump / expected)
+        surprise = np.minimum(smooth, spiky - agreement / jump)
+        best = int(surprise.argmax())
+        found = surprise[best] > np.log(len(periods)) + _CHANCE
+        return Cycles(periods=(int(periods[best]),) if found else ())
+
+    def _frequency(self, top: int) -> float:
+        """The summit of the parabola through a peak and its neighbours."""
+        after = top + 1 if top + 1 < len(self._power) else top - 1
+        left, middle, right = np.sqrt(self._power[[top - 1, top, after]])
         bend = 2 * middle - left - right
-        peaks.append(top + float(np.clip((right - left) / (2 * bend), -1, 1)) if bend > 0 else top)
-        # A peak's side lobes fall as the square of the distance from it.
-        distance = np.abs(np.arange(len(power)) - top) / padding
-        height[(distance < 1.5) | (power * distance**2 < 0.4 * power[top])] = 0
-    return peaks
+        offset = np.clip((right - left) / (2 * bend), -1, 1) if bend > 0 else 0
+        return float(top + offset) / self._size
 
 
-def _period(power: Floats, grid: Floats) -> tuple[int, ...]:
-    """The whole number of ticks at whose multiples the residuals repeat, if there is one."""
-    span = grid.shape[1]
-    squares = (grid * grid).sum(axis=0)
-    periods = np.arange(2, span // _FEWEST_REPEATS + 1)
-    if not len(periods) or not squares.any():
-        return ()
-    repeats = (span - 1) // periods
+def _sums_at_multiples(values: Floats, periods: Ints) -> Floats:
+    repeats = (len(values) - 1) // periods
     starts = np.cumsum(repeats) - repeats
     multiples = np.arange(repeats.sum()) - np.repeat(starts, repeats) + 1
-    covariance = np.fft.irfft(power)
-    agreement = np.add.reduceat(covariance[multiples * np.repeat(periods, repeats)], starts)
-    pairs = repeats * (span - periods * (repeats + 1) / 2)
-    # Bennett's bound, since a few spikes agree by chance far more often than a normal tail says.
-    jump = (squares * squares).sum() / squares.sum()
-    expected = pairs * (squares.mean() / jump) ** 2
-    excess = np.maximum(agreement, 0) / jump
-    surprise = (expected + excess) * np.log1p(excess / expected) - excess
-    best = int(surprise.argmax())
-    return (int(periods[best]),) if surprise[best] > np.log(len(periods)) + _CHANCE else ()
+    return np.add.reduceat(values[multiples * np.repeat(periods, repeats)], starts)

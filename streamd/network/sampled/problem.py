@@ -18,6 +18,8 @@ from streamd.symbols.evidence import GAP, Panel
 
 INTERACTION = 3
 """The last of the shapes: news, level, curve, and a curve for each last value of the target."""
+_PAST_SPANS = np.array([1, 5, 20])
+_FUTURE_SPANS = np.array([0, 3, 8, 24])
 _ALARM_SPANS = np.array([0, 1, 2, 4, 8, 16, 48, 192])
 
 
@@ -72,10 +74,16 @@ class Examiner:
         return self.model(self.target.baseline(cycles))
 
     def trial(self, model: Model, term: Term, enough: float = 0.0) -> Trial:
-        features = self._features(term, fine=False, interacting=True)
-        curve = 1 + self.problem.profiles[term.source].series.coarse
-        shapes = (slice(0, 1), slice(1, 2), slice(1, curve), slice(1, None))
-        return model.trial(features, shapes, enough)
+        return model.trial(*self._shaped(term), enough)
+
+    def strict_trial(self, model: Model, term: Term) -> Trial:
+        """A trial that also discounts what an unmeasured slow cause could imitate."""
+        series, columns = self.problem.profiles[term.source].series, self.target.columns
+        runs = run_numbers(self.problem.panel)
+        level = series.features(np.arange(len(runs)), series.coarse if series.classes else 1)
+        past = trailing(level, runs, _PAST_SPANS).take(columns - term.lag, axis=1)
+        future = trailing(level[:, ::-1].copy(), runs[::-1], _FUTURE_SPANS)[:, ::-1]
+        return model.trial(*self._shaped(term), surroundings=(past, future.take(columns, axis=1)))
 
     def best_lag(self, model: Model, source: int, lags: Iterable[int]) -> tuple[Term, Trial]:
         trials = ((Term(source, lag), self.trial(model, Term(source, lag))) for lag in lags)
@@ -91,6 +99,11 @@ class Examiner:
         present = series.features(np.arange(len(series.values)), series.coarse)
         past = trailing(present, run_numbers(self.problem.panel), _ALARM_SPANS)
         return np.concatenate([present, past]).take(self.target.columns, axis=1)
+
+    def _shaped(self, term: Term) -> tuple[Matrix, tuple[slice, ...]]:
+        curve = 1 + self.problem.profiles[term.source].series.coarse
+        shapes = (slice(0, 1), slice(1, 2), slice(1, curve), slice(1, None))
+        return self._features(term, fine=False, interacting=True), shapes
 
     def _features(self, term: Term, *, fine: bool, interacting: bool) -> Matrix:
         profile = self.problem.profiles[term.source]

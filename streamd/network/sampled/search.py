@@ -13,6 +13,7 @@ from streamd.network.sampled.couplings import find_couplings
 from streamd.network.sampled.explain import Explainer
 from streamd.network.sampled.problem import Problem
 from streamd.network.sampled.screening import Screen
+from streamd.network.sampled.series import run_numbers
 from streamd.network.sampled.shadows import find_shadows
 from streamd.network.sampled.share import Assignment, Outcome, Share
 from streamd.symbols.evidence import Evidence, Panel
@@ -38,13 +39,13 @@ class SampledSearch:
             problem = Problem(panel, _profiles(pool, evidence, panel), rules)
             outcomes = self._search(pool, problem, list(_assignments(problem, sampled, known)))
         parents = {row: outcome.parents for row, outcome in outcomes.items()}
-        shadows = find_shadows(parents, problem.profiles)
+        shadows = find_shadows(parents, {row: o.blur for row, o in outcomes.items()})
         names = panel.names
         links = {
             (names[p.source], names[row]): (p.lag * evidence.tick_seconds, p.bits, p.p_value)
             for row, found in parents.items()
             for p in found
-            if (p.source, row) not in shadows or (names[p.source], names[row]) in rules.required
+            if not (p.imitated or (p.source, row) in shadows) or (names[p.source], names[row]) in rules.required
         }
         for pair in sorted(rules.required):
             if sampled.intersection(pair):
@@ -65,7 +66,7 @@ class SampledSearch:
     ) -> dict[int, Outcome]:
         if not assignments:
             return {}
-        screen = Screen.of(problem.profiles, len(problem.panel.tick), problem.max_lag)
+        screen = Screen.of(problem.profiles, run_numbers(problem.panel), problem.max_lag)
         parts: list[list[Assignment]] = [[] for _ in self._shares]
         for task in assignments:
             # By name, so that a target stays with its tables as other streams come and go.

@@ -27,12 +27,16 @@ _LAG_HANDICAP = 1e-3
 
 @dataclass(frozen=True)
 class Parent:
-    """A source's evidence, given the target's own past and its other parents."""
+    """A source's evidence, given the target's own past and its other parents.
+
+    An `imitated` source helps to predict the target, but only as an unmeasured cause's proxy would.
+    """
 
     source: int
     lag: int
     bits: float
     p_value: float
+    imitated: bool
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,12 @@ class Selection:
         blocks = [block for source, block in self._known.items() if source not in sources]
         blocks += [block for term, block in self._features.items() if term.source not in sources]
         return self.baseline.extended(np.concatenate(blocks)) if blocks else self.baseline
+
+    def level(self) -> Matrix:
+        """What the clock and the other streams leave of the target, without its own past."""
+        model = self._examiner.target.clock_model(self._cycles)
+        blocks = [f for term, f in self._features.items() if term.source != self._examiner.row]
+        return (model.extended(np.concatenate(blocks)) if blocks else model).residual[0]
 
     def require(self, source: int) -> None:
         lags = range(1, self._examiner.problem.max_lag + 1)
@@ -183,4 +193,8 @@ class Selection:
         lags = sorted({lag for term in terms for lag in self._around(term.lag)})
         best, trial = self._examiner.best_lag(others, source, lags)
         bits = others.bits(np.concatenate([self._features[term] for term in terms]))
-        return Parent(source, best.lag, bits, self._examiner.p_value(trial))
+        examiner = self._examiner
+        p_value = examiner.p_value(trial)
+        strict = examiner.p_value(examiner.strict_trial(others, best))
+        imitated = p_value <= examiner.problem.threshold < strict
+        return Parent(source, best.lag, bits, p_value if imitated else strict, imitated)

@@ -22,8 +22,8 @@ _LINEAR_RANGE = 5.0
 class Series:
     """Scaled numbers or, if `classes` is not 0, the ranks of symbols, commonest first.
 
-    A missed sample repeats the last one, and its `trust` falls from 1 as fast as the stream
-    forgets. `stride` is the usual distance between samples. A number's features are hinges at
+    A missed sample repeats the last one, and its `trust` falls from 1 by the factor `memory`
+    with each `stride`, the usual distance between samples. A number's features are hinges at
     `knots`, and a symbol's are indicators; `centres` holds their means.
     """
 
@@ -31,6 +31,7 @@ class Series:
     seen: Bools
     trust: Matrix
     stride: int
+    memory: float
     classes: int
     knots: Matrix
     centres: Matrix
@@ -47,11 +48,12 @@ class Series:
         missed = missed[missed > columns[0]]
         last = columns[latest[missed]]
         runs = run_numbers(panel)
-        fading = _memory(samples, classes) ** ((missed - last) / stride)
+        memory = _memory(samples, classes)
+        fading = memory ** ((missed - last) / stride)
         trust[missed] = np.where(runs[missed] == runs[last], fading, 0)
         knots = np.zeros(0, np.float32) if classes else _knots(samples)
         centres = _expand(samples, classes, knots, classes + len(knots)).mean(axis=1, keepdims=True)
-        return cls(samples[latest], seen, trust, stride, classes, knots, centres)
+        return cls(samples[latest], seen, trust, stride, memory, classes, knots, centres)
 
     @property
     def coarse(self) -> int:

@@ -11,6 +11,7 @@ from streamd.network.sampled.problem import Examiner, Problem
 from streamd.network.sampled.regression import Matrix
 from streamd.network.sampled.screening import Screen
 from streamd.network.sampled.selection import Choice, Parent, Selection
+from streamd.network.sampled.shadows import blur
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Outcome:
     refuted: list[int]
     choice: Choice
     errors: Matrix
+    blur: float
 
 
 class Share:
@@ -56,4 +58,5 @@ class Share:
         refuted = [source for source in task.known if selection.explains_away(source)]
         errors = np.zeros(screen.columns, np.float32)
         errors[examiner.target.columns] = selection.model.responses[0].scores[0]
-        return Outcome(parents, refuted, selection.choice, errors)
+        blurred = blur(examiner.target, selection.level())
+        return Outcome(parents, refuted, selection.choice, errors, blurred)

@@ -1,7 +1,7 @@
 """The conditional test: do some features predict what a regression leaves unexplained?
 
-A score test gives each shape of link a chi-squared statistic. Three checks can only lower it,
-each for one way in which telemetry breaks that test: see `Response.confirmed`.
+A score test gives each shape of link a chi-squared statistic. `Response.confirmed` and
+`Response.unimitated` then lower it for the ways in which telemetry breaks that test.
 """
 
 import math
@@ -23,8 +23,8 @@ _EPISODE = 8
 """Samples over which evidence may hang together, as in one burst or after one level shift."""
 _WORTH_OF_A_COINCIDENCE = 6.0
 """The most chi-squared that one episode of rare events can give."""
-_LOCAL = 48
-"""Samples over which a slow unmeasured cause is taken as constant."""
+_FORESIGHT = 5.0
+"""The surprise at which a source's future is held to predict the target."""
 _RESOLUTION = 1e-3
 """Errors under this share of the baseline's variance count as an exact fit."""
 
@@ -64,11 +64,10 @@ class Response:
         return cls(residual, weights @ free, outcomes)
 
     def confirmed(self, directions: Matrix, freedom: int) -> float:
-        """The statistic for orthonormal `directions`, as far as it stands up to three checks.
+        """The statistic for orthonormal `directions`, with its variance measured, not assumed.
 
-        Its variance is measured from the samples and from short episodes, since errors vary in
-        size and come in bursts. Rare events are instead judged by their likelihood. And the link
-        must hold within short stretches, where a slow common cause cannot imitate it.
+        Errors vary in size and come in bursts, so the variance is taken from single samples and
+        from short episodes. That undervalues rare events, which their likelihood makes up for.
         """
         fitted = (self.scores @ directions.T) @ directions
         gains = np.einsum("kt,kt->t", fitted, self.scores)
@@ -82,7 +81,31 @@ class Response:
         if self.outcomes is not None and robust < plain:
             ratio = 2 * self._log_likelihood_gain(directions, self.outcomes)
             robust = max(robust, min(ratio, _WORTH_OF_A_COINCIDENCE * robust))
-        return _local_part(min(plain, robust), fitted, self.scores)
+        return min(plain, robust)
+
+    def unimitated(self, directions: Matrix, past: Matrix, future: Matrix) -> float:
+        """The share of the statistic that a cause common to source and target cannot explain.
+
+        A true source's `future` says nothing more of the target, once its `past` is known (Sims's
+        test). If it does, only what the link adds to both counts, in the direction first found.
+        """
+        around = np.concatenate([directions, past, future]).astype(np.float64)
+        gram, overlap = around @ around.T, around @ self.scores.T
+        link, causal = len(directions), len(around) - len(future)
+
+        def explained(part: slice, overlap: Floats) -> Floats:
+            return whitener(gram[part, part], 1e3 * gram.diagonal()[part]) @ overlap[part]
+
+        whole, before = explained(slice(None), overlap), explained(slice(causal), overlap)
+        foresight = whole[len(before) :]
+        if surprise(float(np.vdot(foresight, foresight)), foresight.size) < _FORESIGHT:
+            return 1.0
+        plain = float(np.vdot(overlap[:link], overlap[:link]))
+        scores = explained(slice(link, None), overlap)
+        fitted = explained(slice(link, None), gram[:, :link] @ overlap[:link])
+        gain = max(plain - float(np.vdot(fitted, scores)), 0.0)
+        size = max(plain - float(np.vdot(fitted, fitted)), 1e-6 * plain)
+        return min(gain * gain / (size * plain + 1e-12), 1.0)
 
     def bits(self, directions: Matrix) -> float:
         """The information a sample that `directions` add, less what chance alone would fit."""
@@ -106,18 +129,6 @@ def _log_likelihood(outcomes: Matrix, residual: Matrix) -> float:
     chances = np.maximum(outcomes - residual, floors[:, None].astype(np.float32))
     observed = np.einsum("kt,kt->t", chances, outcomes) / chances.sum(axis=0)
     return float(np.log(observed).sum(dtype=np.float64))
-
-
-def _local_part(statistic: float, fitted: Matrix, scores: Matrix) -> float:
-    """The whole statistic if short stretches agree with it (Hausman's test), else their part."""
-    starts = np.arange(0, fitted.shape[1], _LOCAL)
-    slow_fit, slow_scores = (np.add.reduceat(x, starts, axis=1) for x in (fitted, scores))
-    total = float(energy(fitted).sum())
-    share = max(1 - float(energy(slow_fit).sum()) / _LOCAL / total, 1e-6)
-    slope = max(1 - float(np.vdot(slow_fit, slow_scores)) / _LOCAL / total, 0.0) / share
-    local = statistic * share * slope**2
-    disagreement = statistic * share * max(1 - slope, 0.0) ** 2
-    return min(local, statistic) if local < 9 or disagreement > 4 * (1 - share) else statistic
 
 
 @dataclass(frozen=True)
@@ -170,8 +181,17 @@ class Model:
     def variance(self) -> float:
         return float(np.mean(np.square(self.regression.residual)))
 
-    def trial(self, features: Matrix, shapes: Sequence[slice], enough: float = 0.0) -> Trial:
-        """Test each slice of `features`. A surprise under `enough` is only an upper bound."""
+    def trial(
+        self,
+        features: Matrix,
+        shapes: Sequence[slice],
+        enough: float = 0.0,
+        surroundings: tuple[Matrix, Matrix] | None = None,
+    ) -> Trial:
+        """Test each slice of `features`. A surprise under `enough` is only an upper bound.
+
+        `surroundings` holds the source's further past and its future, to check for a common cause.
+        """
         left = self.regression.leftover(features)
         exact = left.astype(np.float64)
         gram, energies = exact @ exact.T, energy(features)
@@ -187,11 +207,14 @@ class Model:
         if options[0][0] < enough:
             return Trial(*options[0][:2])
         best = Trial(0.0, 0)
+        around = [self.regression.leftover(part) for part in surroundings or ()]
         for bound, number, weights, response in options:
             if bound <= best.surprise:
                 break
             directions = weights.astype(np.float32) @ left[shapes[number]]
             statistic = response.confirmed(directions, self.regression.freedom)
+            if around:
+                statistic *= response.unimitated(directions, *around)
             found = surprise(statistic, len(weights) * len(response.scores))
             if found > best.surprise:
                 best = Trial(found, number)
