@@ -1,0 +1,131 @@
+"""Each sequence by itself, and decoys: copies of it that are moved in time."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from streamd.arrays import Bools, Codes, Floats, Ids, Ints, Symbols
+from streamd.symbols.evidence import Sequences
+
+SYMBOLS = 32
+"""A stream's rarest symbols share the last of these."""
+_GOLDEN = (math.sqrt(5) - 1) / 2
+_DECOY_EVENTS = np.geomspace(12, 2000, 96).astype(np.int64)
+_COMPARED_EVENTS = 1000
+
+
+def evenly(numbers: Ints | Ids) -> Floats:
+    """Points that fill the unit interval evenly, with no need for a random generator."""
+    return numbers.astype(np.float64) * _GOLDEN % 1
+
+
+@dataclass(frozen=True)
+class Clock:
+    """When each entity's events begin and end, and the least step between any two times."""
+
+    first: Floats
+    last: Floats
+    resolution: float
+
+    @classmethod
+    def of(cls, log: Sequences) -> "Clock":
+        first = np.full(log.entity.max() + 1, log.time[-1])
+        np.minimum.at(first, log.entity, log.time)
+        last = first.copy()
+        np.maximum.at(last, log.entity, log.time)
+        gaps = np.diff(log.time)
+        return cls(first, last, float(gaps[gaps > 0].min()) if gaps.any() else 1.0)
+
+    @property
+    def seconds(self) -> float:
+        """How long the entities were watched, added up."""
+        return float((self.last - self.first).sum())
+
+    def snapped(self, seconds: Floats) -> Floats:
+        return np.round(seconds / self.resolution) * self.resolution
+
+
+@dataclass(frozen=True)
+class Track:
+    """One stream's events by entity and time. Symbols are numbered from the commonest.
+
+    `gap` is the mean time between one entity's events, outages aside.
+    """
+
+    time: Floats
+    entity: Ids
+    symbol: Codes
+    gap: float
+    clock: Clock
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    @property
+    def columns(self) -> tuple[Floats, Ids, Codes]:
+        return self.time, self.entity, self.symbol
+
+    @cached_property
+    def delayed(self) -> "Track":
+        """A decoy with the same memory, trends and cycles, but no recent news."""
+        return self._moved(1)
+
+    @cached_property
+    def advanced(self) -> "Track":
+        """A decoy that also knows of changes in activity that the target is yet to show."""
+        return self._moved(-1)
+
+    def _moved(self, direction: int) -> "Track":
+        first = self.clock.first[self.entity]
+        span = self.clock.last[self.entity] - first + self.clock.resolution
+        longest = self.clock.snapped(span * (0.25 + 0.5 * evenly(self.entity)))
+        time = first + (self.time - first + direction * np.minimum(self._echo, longest)) % span
+        order = np.lexsort((time, self.entity))
+        return replace(self, time=time[order], symbol=self.symbol[order])
+
+    @cached_property
+    def _echo(self) -> float:
+        """The shortest of some shifts that lay the stream best over itself.
+
+        Each is the distance between two of its events, so it keeps the beat of a poller.
+        """
+        order = np.argsort(self.time, kind="stable")
+        time, symbol, events = self.time[order], self.symbol[order], len(order)
+        steps = _DECOY_EVENTS * len(np.unique(self.entity))
+        steps = steps[steps <= events // 4]
+        if not len(steps):
+            return float(time[events // 4] - time[0] or np.inf)
+        starts = (evenly(np.arange(len(steps))) * (events - steps)).astype(np.int64)
+        shifts = np.sort(time[starts + steps] - time[starts])
+        rows = np.arange(0, events // 2, 1 + events // 2 // _COMPARED_EVENTS)
+        moved = time[rows] + shifts[:, None]
+        nearest = np.searchsorted((time[1:] + time[:-1]) / 2, moved)
+        off_time = np.log(np.abs(time[nearest] - moved) + self.gap / 1000)
+        off_symbol = symbol[nearest] != symbol[rows]
+        doubts = np.maximum(_excess(off_time), _excess(off_symbol))
+        return float(shifts[np.argmax(doubts <= doubts.min() + 3)])
+
+
+def _excess(errors: Floats | Bools) -> Floats:
+    """How many standard errors each row's mean lies above the lowest."""
+    means: Floats = errors.mean(axis=1)
+    return (means - float(means.min())) / (float(errors.std() or 1.0) / math.sqrt(errors.shape[1]))
+
+
+def tracks_of(log: Sequences) -> list[Track]:
+    clock, order = Clock.of(log), np.lexsort((log.entity, log.stream))
+    borders = np.cumsum(np.bincount(log.stream, minlength=len(log.names)))[:-1]
+    return [
+        _track(log.time[rows], log.entity[rows], log.symbol[rows], clock)
+        for rows in np.split(order, borders)
+    ]
+
+
+def _track(time: Floats, entity: Ids, symbol: Symbols, clock: Clock) -> Track:
+    rank = np.argsort(np.argsort(-np.bincount(symbol), kind="stable"))
+    gaps = np.diff(time)[np.diff(entity) == 0]
+    gap = float(np.minimum(gaps, np.quantile(gaps, 0.99)).mean()) if len(gaps) else 0.0
+    common = np.minimum(rank[symbol], SYMBOLS - 1).astype(np.uint8)
+    return Track(time, entity, common, gap or clock.resolution, clock)
