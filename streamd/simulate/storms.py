@@ -7,6 +7,7 @@ import numpy as np
 
 from streamd.arrays import Ints
 from streamd.events import Events, Form
+from streamd.hawkes.attribution import roots
 from streamd.hawkes.simulation import Trigger, simulate
 from streamd.simulate.checks import Rng, affordable, ordered, seeded, within
 from streamd.simulate.graphs import edge_count, numbered, random_dag, shuffled_names
@@ -82,7 +83,7 @@ def alarms(seed: int = 0, **parameters: Any) -> Simulation:
         frozenset((names[a], names[b]) for a, b in pairs),
         1.0,
         links=tuple((devices[a], devices[b]) for a, b in links),
-        roots=_roots(drawn.parent),
+        roots=roots(drawn.parent),
     )
 
 
@@ -99,10 +100,3 @@ def _trigger(rng: Rng, design: Alarms, source: int, target: int, neighbours: flo
         return Trigger(source, target, effects, delay)
     away = effects * design.across
     return Trigger(source, target, effects - away, delay, away / neighbours)
-
-
-def _roots(parent: Ints) -> Ints:
-    root = np.where(parent < 0, np.arange(len(parent)), parent)
-    while (root != (higher := root[root])).any():
-        root = higher
-    return root

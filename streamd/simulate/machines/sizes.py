@@ -56,6 +56,9 @@ class Size:
         except (AttributeError, TypeError, ValueError):
             raise mistake from None
 
+    def __str__(self) -> str:
+        return f"{self.low}..{self.high}"
+
     def check(self, name: str, most: int) -> None:
         ordered(1, most, **{name: (self.low, self.high)})
         if math.isnan(self.skew):
