@@ -7,6 +7,8 @@ import numpy as np
 from streamd.arrays import Floats
 
 Z_95 = 1.96
+GRAPH_NATS = 8
+"""About what the transitions of a second state cost, beside its probabilities."""
 
 
 def entropy(distributions: Floats) -> Floats:
@@ -27,8 +29,8 @@ def gamma_interval(weight: Floats, emit: Floats, samples: float) -> tuple[float,
     """A 95% interval for γ from this many independent samples.
 
     It is the delta method's, on counts with two more samples in each state so that a count of
-    zero is not taken for certainty. It is widened below by the bias of plug-in entropies, and
-    above by the dependence that could hide in so many samples without earning a state.
+    zero is not taken for certainty. It is widened below by the bias of plug-in entropies. For one
+    state it reaches up to the dependence that could hide in so many samples.
     """
     estimate = gamma(weight, emit)
     seen = weight @ emit > 0
@@ -46,7 +48,7 @@ def gamma_interval(weight: Floats, emit: Floats, samples: float) -> tuple[float,
     margin = Z_95 * math.sqrt((joint * leverage**2).sum() / samples)
     per_nat = 1 / (samples * nats)
     bias = (len(joint) - 1) * (len(marginal) - 1) / 2 * per_nat
-    hidden = (len(marginal) + math.log1p(samples)) * per_nat
+    hidden = (len(marginal) / 2 * math.log1p(samples) + GRAPH_NATS) * per_nat
     low = min(centre, estimate) - margin - bias
-    high = max(centre, estimate) + max(margin, hidden)
+    high = max(centre, estimate) + (margin if len(joint) > 1 else max(margin, hidden))
     return max(low, 0.0), min(high, 1.0)

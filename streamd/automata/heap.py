@@ -16,6 +16,9 @@ from streamd.kernel import kernel
 MAX_LENGTH = 8
 MAX_WORDS = 1296
 SAMPLES_A_WORD = 16
+MIN_SAMPLES = 128
+"""Streams that barely move are tested as if worth this many samples. They then show the strong
+dependence that they have, and only γ's interval says how little that proves."""
 PROBES = 1024
 """How many positions an autocorrelation is estimated from."""
 
@@ -49,25 +52,27 @@ class Source:
 class Heap:
     """`counts[word]` holds the target's next symbols after the word.
 
-    `depths[word]` is how many more symbols before the word are worth knowing. `dispersion` is
-    how many steps are worth one independent sample.
+    `depths[word]` is how many more symbols before the word are worth knowing. `steps_a_sample`
+    steps are worth one independent sample, and counts are divided by `dispersion` in tests.
     """
 
     source: Source
     counts: Floats
     depths: Floats
+    steps_a_sample: float
     dispersion: float
 
     @classmethod
     def of(cls, source: Source, target: Symbols, size: int, crossed: bool) -> "Heap":
         counts = np.zeros((source.nodes, size))
         _count(source.words, source.size, target, source.weights, counts)
-        depths, dispersion = _depths(counts, source.size, 1.0), 1.0
+        depths, steps_a_sample, dispersion = _depths(counts, source.size, 1.0), 1.0, 1.0
         # What a stream's own past leaves unexplained is uncorrelated, so only pairs need this.
         if depths[0] and crossed and len(source.persistence):
-            dispersion = _dispersion(source, target, counts[1 : source.size + 1])
+            steps_a_sample = _steps_a_sample(source, target, counts[1 : source.size + 1])
+            dispersion = min(steps_a_sample, max(float(counts[0].sum()) / MIN_SAMPLES, 1.0))
             depths = _depths(counts, source.size, dispersion)
-        return cls(source, counts, depths, dispersion)
+        return cls(source, counts, depths, steps_a_sample, dispersion)
 
     @property
     def memory(self) -> int:
@@ -96,12 +101,12 @@ def vertex(counts: Floats, dispersion: float) -> int:
     return int(np.argmax(distance - 3 * error))
 
 
-def _dispersion(source: Source, target: Symbols, after_symbol: Floats) -> float:
+def _steps_a_sample(source: Source, target: Symbols, after_symbol: Floats) -> float:
     """Bartlett's factor: errors add up only as far as both the source and the residuals persist."""
     expected = after_symbol / np.maximum(after_symbol.sum(axis=1, keepdims=True), 1)
     lags = len(source.persistence)
     residual = _persistence(source.symbols[:-1], target[1:], source.weights[1:], expected, lags)
-    return 1 + 2 * sum(
+    return 1.0 + 2 * sum(
         max(1, 0.75 * 2**doubling) * float(of_source * of_residual)
         for doubling, (of_source, of_residual) in enumerate(
             zip(source.persistence, residual, strict=False)

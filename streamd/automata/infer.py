@@ -70,5 +70,5 @@ def _learn(heap: Heap, target: Symbols, crossed: bool) -> tuple[Ids, Floats, Flo
     states = np.argsort(-best.visits, kind="stable")
     states = states[counted[states] > 0]
     emit, visits = best.counts[states] / counted[states, None], best.visits[states]
-    samples = float(counted.sum()) / heap.dispersion
+    samples = float(counted.sum()) / heap.steps_a_sample
     return restrict(best.table, states), emit, visits / visits.sum(), samples

@@ -45,14 +45,6 @@ def _update(
 
 
 @kernel
-def _mean(belief: Floats, emit: Floats, outcome: int) -> float:
-    chance = 0.0
-    for state in range(len(belief)):
-        chance += belief[state] * emit[state, outcome]
-    return chance
-
-
-@kernel
 def count_run(
     table: Ids,
     likelihood: Floats,
@@ -85,9 +77,11 @@ def count_run(
         if state != UNKNOWN:
             counts[np.uint8(state), np.uint8(target[t + 1])] += weights[t + 1]
         else:
-            unsure_nats += weights[t + 1] * math.log(_mean(belief, emit, target[t + 1]))
+            chance = 0.0
             for each in range(len(start)):
                 unsure[each] += weights[t + 1] * belief[each]
+                chance += belief[each] * emit[each, target[t + 1]]
+            unsure_nats += weights[t + 1] * math.log(chance)
     return states, counts, unsure, unsure_nats
 
 
@@ -111,7 +105,9 @@ def predict_run(
                 out[t, outcome] = emit[state, outcome]
         else:
             for outcome in range(out.shape[1]):
-                out[t, outcome] = _mean(belief, emit, outcome)
+                out[t, outcome] = 0.0
+                for each in range(len(start)):
+                    out[t, outcome] += belief[each] * emit[each, outcome]
 
 
 @kernel

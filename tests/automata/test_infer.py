@@ -86,6 +86,15 @@ def test_unrelated_streams_have_one_state(process):
     assert found.count(1) >= 96
 
 
+def test_streams_that_barely_move_keep_their_gamma_but_prove_little():
+    process = known.sticky(4, 0.995)
+    cause, other = process.sample(3000, 0), process.sample(3000, 1)
+    related = infer_xpfsa(cause, np.where(other < 2, cause, other), 4, 4)
+    assert related.gamma > 0.2 and np.ptp(related.gamma_interval) > 0.25
+    unrelated = [infer_xpfsa(cause, process.sample(3000, seed), 4, 4) for seed in range(1, 41)]
+    assert sum(machine.gamma_interval[0] == 0 for machine in unrelated) >= 37
+
+
 def test_the_state_is_unknown_after_a_missed_sample():
     cause, effect = run(known.MOSTLY_ONES, known.ODD_RUN, 100_000, 0)
     rng = np.random.default_rng(1)

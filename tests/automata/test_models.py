@@ -26,7 +26,7 @@ def columns():
     coin, copy = run(COIN, copier(COIN, 0.6), 20_000, 0)
     return {
         "link": np.array(["down", "up"], dtype=object)[coin],
-        "api": np.array(["[/slow]", "fast"], dtype=object)[np.roll(copy, 2)],
+        "api": np.array(["very [/slow]", "fast"], dtype=object)[np.roll(copy, 2)],
         "load": np.roll(coin, 1) * 100 + np.random.default_rng(1).uniform(0, 100, len(coin)),
         "even": EVEN.sample(len(coin)) * 1.0,
         "flat": np.ones(len(coin)),
@@ -47,7 +47,7 @@ def test_a_pair_in_its_own_terms(evidence):
     assert document == model(evidence, "api", "link", 3).document()
     assert (document["lag_seconds"], len(document["states"])) == (30, 2)
     after_up = document["states"][document["states"][0]["next"]["up"]]
-    assert after_up["emit"] == pytest.approx({"[/slow]": 0.2, "fast": 0.8}, abs=0.02)
+    assert after_up["emit"] == pytest.approx({"very [/slow]": 0.2, "fast": 0.8}, abs=0.02)
     assert "above 150" in model(evidence, "load", "link", 1).document()["states"][0]["emit"]
 
 
