@@ -64,7 +64,13 @@ class _WithEnvironment(
 
 
 class _StrictLoader(yaml.SafeLoader):
-    """Refuses a key that is given twice: YAML would silently keep only the last."""
+    """Leaves values as text, for each setting to read by its own type, so that the name 010 is
+    not eight and `no` is not false. Refuses a key that is given twice."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [(tag, form) for tag, form in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
@@ -117,6 +123,8 @@ def _read(path: Path) -> dict[str, Any]:
         # YAML's own message quotes the line, which may hold a secret.
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
         raise UserError(f"{path}, line {line}: {error.problem}.") from None
+    except RecursionError:
+        raise UserError(f"{path} is nested too deeply.") from None
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not text in UTF-8: {error}") from None
     if values is not None and not isinstance(values, dict):

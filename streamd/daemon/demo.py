@@ -12,6 +12,7 @@ PARTITION = "demo:0"
 HISTORY_TICKS = 1500
 FIRST_CHANGE_TICKS = 900
 CHANGE_TICKS = 3000
+ALERT_TICKS = 900
 
 
 def demo_settings(settings: Settings, ticks_a_second: float) -> Settings:
@@ -20,7 +21,8 @@ def demo_settings(settings: Settings, ticks_a_second: float) -> Settings:
     network = settings.network.model_copy(update={"refresh": max(2.0, 50 * tick)})
     window = settings.window.model_copy(update={"ticks": HISTORY_TICKS})
     changes = {"tick": tick, "lateness": 2 * tick, "network": network, "window": window}
-    return settings.model_copy(update=changes)
+    alerts = settings.alerts.model_copy(update={"hold": ALERT_TICKS * tick})
+    return settings.model_copy(update={**changes, "alerts": alerts})
 
 
 class DemoSource:

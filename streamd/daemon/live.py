@@ -14,7 +14,7 @@ from streamd.pipeline import Pipeline
 from streamd.snapshot import Snapshot
 from streamd.state.checkpoint import SavedNetwork
 from streamd.timeline.saved import capture, restore
-from streamd.timeline.window import Blank
+from streamd.timeline.window import Blank, Window
 
 RECENT_SECONDS = 900.0
 
@@ -87,12 +87,14 @@ class LiveNetwork:
             schedule.complete = self.idleness.quiet_seconds(started) >= QUIET_SECONDS
             schedule.version, schedule.clock, schedule.started = self._version, self._clock, started
             # The open ticks join in when no more is coming for now, and when there is no other.
-            whole = schedule.complete or math.isinf(self.timeline.window.start_time)
-            window = self.timeline.with_open_ticks() if whole else self.timeline.window
+            closed = self.timeline.window
+            whole = schedule.complete or math.isinf(closed.start_time)
+            window = self.timeline.with_open_ticks() if whole else closed
             schedule.first, tally = False, replace(self.timeline.tally)
         network = self.pipeline.infer(window)
         storms = find_incidents(network, since=network.evidence.end_time - RECENT_SECONDS)
         with self._monitor_lock:
+            self._advance_monitor(closed)
             self.pipeline.monitor.adopt(network)
             schedule.seconds, before = time.monotonic() - started, self._result
             self._publish(
@@ -112,8 +114,7 @@ class LiveNetwork:
         fresh = window.end_time > self._monitored_until and self._result.refreshes
         if fresh and self._monitor_lock.acquire(blocking=False):
             try:
-                self._monitored_until = window.end_time
-                self.pipeline.monitor.advance(window, not self.idleness.behind(time.monotonic()))
+                self._advance_monitor(window)
                 self._publish(self._result)
             finally:
                 self._monitor_lock.release()
@@ -127,6 +128,10 @@ class LiveNetwork:
             watermark=watermark if math.isfinite(watermark) else None,
             pending_events=self._pending_events,
         )
+
+    def _advance_monitor(self, window: Window) -> None:
+        self._monitored_until = window.end_time
+        self.pipeline.monitor.advance(window, live=not self.idleness.behind(time.monotonic()))
 
     def _publish(self, result: Snapshot) -> None:
         monitor = self.pipeline.monitor

@@ -1,5 +1,6 @@
 """The daemon: one thread polls, and others infer, monitor, checkpoint and serve."""
 
+import glob
 import logging
 import threading
 import time
@@ -83,7 +84,9 @@ class Daemon:
             for name, snapshot in snapshots.items():
                 report = replace(snapshot.report, influence={}, forecasts={})
                 snapshots[name] = replace(snapshot, report=report)
-        unread = poll.obstacle or ("" if poll.connected else "Kafka has not answered yet.")
+        membership = self._ownership.membership
+        unread = poll.obstacle or (membership.obstacle if membership else "")
+        unread = unread or ("" if poll.connected else "Kafka has not answered yet.")
         return Board(
             networks=snapshots,
             lag={name: records for name, records in poll.lag.items() if records is not None},
@@ -101,7 +104,7 @@ class Daemon:
     ) -> None:
         if (network := self._networks().get(name)) is None:
             raise UserError(f"There is no network named {name!r} here.")
-        network.forget("*" if stream is None else stream, since, until)
+        network.forget("*" if stream is None else glob.escape(stream), since, until)
         log.info(
             "Forgetting %r from %s until %s", stream or "*", since or "the start", until or "now"
         )
@@ -171,8 +174,10 @@ class Daemon:
             if job == "refresh":
                 network.failure = ""
         except Exception as error:
-            log.exception("The %s of network %r failed", job, network.name)
-            network.failure = f"The last {job} failed with {type(error).__name__}."
+            failure = f"The last {job} failed with {type(error).__name__}."
+            if failure != network.failure:
+                log.exception("The %s of network %r failed", job, network.name)
+            network.failure = failure
             self._ownership.incidents[f"{job}_failed"] += 1
 
     def _checkpoint(self) -> None:

@@ -21,6 +21,9 @@ OWN_LAGS = (1, 2)
 # Streams that moved less are not worth a regression.
 NOTABLE = 1.0
 SILENCE = 3.0
+# A nearly flat stream, such as memory in use, makes thousands of spreads out of a small change.
+# So past this many, a move counts only as far as it is a percentage of the level.
+CERTAIN = 20.0
 
 
 @dataclass(frozen=True)
@@ -139,7 +142,9 @@ def _sizes(signals: tuple[Floats, Bools], baseline: int) -> Floats:
         swings = (np.nanquantile(now, 0.9, axis=1) - np.nanquantile(usual, 0.99, axis=1)) / 2
         share = np.abs(np.nanmean(period, axis=1) - np.nanmean(recent, axis=1))
         spread = np.where(status, np.sqrt(np.nanvar(recent, axis=1) + 1 / recent.shape[1]), spread)
-        size = np.where(status, share, np.fmax(shift, swings)) / spread
+        move = np.where(status, share, np.fmax(shift, swings))
+        size = move / spread
+        size = np.where(status, size, np.minimum(size, CERTAIN + 100 * move / np.abs(level[:, 0])))
     seen = np.count_nonzero(~np.isnan(recent), axis=1)
     missed = np.isnan(period).all(axis=1) & (seen / recent.shape[1] * period.shape[1] >= 5)
     return np.where(seen < LEAST_BASELINE, 0, np.where(missed, SILENCE, np.nan_to_num(size)))

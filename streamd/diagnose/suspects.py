@@ -84,7 +84,5 @@ def _suspect(
         if share < 0.995
         else "No parent explains that."
     )
-    reason = (
-        f"{name}{place} {movement.words}, a move of {size:.3g} times its usual spread. {parents}"
-    )
+    reason = f"{name}{place} {movement.words}, a move of {size:.1f} spreads. {parents}"
     return Suspect(name, movement.entity, size * share, size, share, reason, tuple(paths[symptom]))

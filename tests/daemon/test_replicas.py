@@ -1,0 +1,112 @@
+"""Many networks on replicas of one consumer group, against real Kafka."""
+
+import json
+import signal
+from contextlib import ExitStack
+from functools import partial
+
+import pytest
+
+from streamd import simulate
+from streamd.ingest.formats.native import encode_native
+from tests.servers.daemon import Streamd, edges_of, send
+from tests.servers.s3 import s3_bucket
+
+SITES = [f"site-{number:02}" for number in range(12)]
+TICKS, STREAMS, PARTITIONS = 600, 4, 6
+
+
+def feed(broker, topic, sites, part):
+    """Send one third of each site's events."""
+    records = []
+    for number, site in enumerate(sites):
+        events = simulate.sampled(number, streams=STREAMS, ticks=TICKS, strength=0.9).events
+        third = len(events) // 3
+        values = encode_native(events.take(slice(part * third, (part + 1) * third)))
+        records += [(value, number % PARTITIONS, site.encode()) for value in values]
+    send(broker, topic, records)
+
+
+def served(replica):
+    return {sample.labels.get("network", "") for sample in replica.samples("streamd_events_total")}
+
+
+def share_out(replicas, names):
+    """Wait until each network is served once, and by all of the replicas. Returns who has which."""
+
+    def settled():
+        shares = [served(replica) for replica in replicas]
+        once = sorted(name for share in shares for name in share) == names
+        fair = len(names) < len(replicas) or all(shares)
+        return once and fair and {n: r for r, s in zip(replicas, shares, strict=True) for n in s}
+
+    return replicas[0].wait(settled, "an even share")
+
+
+def starter(stack, broker, topic, folder, client="auto", environment=None, **settings):
+    settings = {"state_dir": str(folder / "shared"), "checkpoint": "500ms", **settings}
+    kafka = {"client": client, "session_timeout": "4s"}
+    return lambda name: stack.enter_context(
+        Streamd(folder / name, broker.address, topic, environment, kafka=kafka, **settings)
+    )
+
+
+@pytest.mark.parametrize("client", ["kafka-python", "confluent-kafka"])
+def test_replicas_that_die_stall_and_join_end_as_one_process_does(broker, tmp_path, client):
+    topic = broker.create_topic(partitions=PARTITIONS)
+    with ExitStack() as stack:
+        scale = {"by_key": True, "replicas": True}
+        start = starter(stack, broker, topic, tmp_path, client, scale=scale)
+        killed, paused, steady = start("killed"), start("paused"), start("steady")
+        feed(broker, topic, SITES, 0)
+        share_out([killed, paused, steady], SITES)
+        feed(broker, topic, SITES, 1)
+        killed.kill()
+        share_out([paused, steady], SITES)
+        paused.process.send_signal(signal.SIGSTOP)
+        feed(broker, topic, SITES, 2)
+        share_out([steady], SITES)
+        paused.process.send_signal(signal.SIGCONT)
+        assert not served(paused) & served(steady)
+        owners = share_out([paused, steady, start("added")], SITES)
+        found = {site: owner.network(TICKS * STREAMS, site) for site, owner in owners.items()}
+    kafka = {"client": client, "group": f"{topic}-alone"}
+    with Streamd(tmp_path, broker.address, topic, scale={"by_key": True}, kafka=kafka) as alone:
+        assert found == {site: alone.network(TICKS * STREAMS, site) for site in SITES}
+    assert all(edges_of(network) for network in found.values())
+
+
+def test_a_standby_takes_a_network_over_through_s3(broker, tmp_path):
+    topic = broker.create_topic(partitions=2)
+    with ExitStack() as stack:
+        environment = stack.enter_context(s3_bucket(tmp_path / "s3", "checkpoints"))
+        settings = {"state_dir": "s3://checkpoints/streamd", "scale": {"replicas": True}}
+        start = starter(stack, broker, topic, tmp_path, environment=environment, **settings)
+        pair = [start("first"), start("second")]
+        feed(broker, topic, SITES[:1], 0)
+        with broker.admin() as admin:
+            members = lambda: admin.describe_groups([topic])[topic]["members"]  # noqa: E731
+            pair[0].wait(lambda: len(members()) == 2, "both joining")
+        leader = share_out(pair, [""])[""]
+        leader.network(TICKS * STREAMS // 3)
+        assert leader.terminate() == 0
+        [standby] = [replica for replica in pair if replica is not leader]
+        for part in (1, 2):
+            feed(broker, topic, SITES[:1], part)
+        assert edges_of(standby.network(TICKS * STREAMS))
+        assert "Resuming from the checkpoint in checkpoints/streamd" in standby.log()
+
+
+def test_a_key_on_two_partitions_is_reported(broker, tmp_path):
+    topic = broker.create_topic(partitions=2)
+    record = json.dumps({"time": 10, "stream": "a", "value": 1}).encode()
+    with ExitStack() as stack:
+        start = starter(stack, broker, topic, tmp_path, scale={"by_key": True, "replicas": True})
+        first, second = start("first"), start("second")
+        send(broker, topic, [(record, 0, b"twice"), (record, 1, b"twice")])
+        first.wait(lambda: served(first) == served(second) == {"twice"}, "a partition each")
+        for replica in (first, second):
+            replica.wait(
+                partial(replica.metric, "streamd_incidents_total", kind="key_on_two_partitions")
+            )
+            assert "'twice' is on several partitions" in replica.log()
