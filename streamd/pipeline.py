@@ -29,7 +29,7 @@ class Pipeline:
                 lateness_seconds=settings.lateness_seconds,
                 ticks=settings.window.ticks,
                 samples=most_samples(settings),
-                occurrences=min(settings.window.events, most_occurrences(settings)),
+                occurrences=most_occurrences(settings),
                 streams=limits.streams,
                 entities=limits.entities,
                 texts_per_stream=TEXTS_PER_SYMBOL * limits.alphabet,

@@ -53,7 +53,7 @@ def command(
 
         plot_network(snapshot.network, plot)
     if why:
-        from streamd.export.views import why as explained
+        from streamd.export.analyses import why as explained
 
         answer = explained(snapshot.network, *why)
         print(to_json(answer) if json else terminal.printable(answer["sentence"]))

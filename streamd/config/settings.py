@@ -21,6 +21,7 @@ from streamd.errors import UserError
 from streamd.events import Kind
 
 LARGEST_FILE_BYTES = 1 << 20
+_SPACES = (b"\t", "a tab"), ("\N{NO-BREAK SPACE}".encode(), "a no-break space")
 
 
 class Settings(Section):
@@ -122,7 +123,12 @@ def _read(path: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         # YAML's own message quotes the line, which may hold a secret.
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
-        raise UserError(f"{path}, line {line}: {error.problem}.") from None
+        hint = "".join(
+            f" The file has {name}; YAML needs plain spaces."
+            for raw, name in _SPACES
+            if raw in text
+        )
+        raise UserError(f"{path}, line {line}: {error.problem}.{hint}") from None
     except RecursionError:
         raise UserError(f"{path} is nested too deeply.") from None
     except yaml.YAMLError as error:

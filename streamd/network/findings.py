@@ -27,7 +27,7 @@ class Rules:
 
     false_discovery_rate: float = 0.01
     min_bits: float = 0.002
-    min_triggered: float = 0.005
+    min_triggered: float = 0.001
     max_lag_ticks: int = 32
     max_delay_seconds: float = 1800.0
     pairs: int = 1

@@ -1,7 +1,7 @@
 """Describing each stream in a window: its kind, its alphabet, and whether it can be used."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -51,7 +51,22 @@ def survey(
             )
         else:
             streams[name] = _with_values(name, declared, series, shared, tick_seconds, reading)
+    if _mostly_sequences(streams.values()):
+        for index, name in enumerate(names):
+            series, undeclared = samples[index], declared_kind(reading.kinds, name) is None
+            if streams[name].kind is Kind.STATUS and undeclared and series.is_text.any():
+                sequence = Kind.SEQUENCE
+                streams[name] = _with_values(name, sequence, series, shared, tick_seconds, reading)
     return streams
+
+
+def _mostly_sequences(streams: Iterable[Stream]) -> bool:
+    """In such a feed a steady stream of texts is a sequence too: ticks would blur its order."""
+    events: Counter[Kind] = Counter()
+    for stream in streams:
+        events[stream.kind] += stream.events
+    numbers = events[Kind.GAUGE] + events[Kind.COUNTER]
+    return not numbers and 3 * events[Kind.SEQUENCE] >= events[Kind.STATUS] > 0
 
 
 def judged(stream: Stream, symbols: Symbols, end_time: float, tick_seconds: float) -> Stream:
@@ -62,7 +77,7 @@ def judged(stream: Stream, symbols: Symbols, end_time: float, tick_seconds: floa
         status = Status.LEARNING
     elif stream.codebook.labels[-1] == OTHER and 2 * counts[-1] > counts.sum():
         status = Status.UNBOUNDED
-    elif np.count_nonzero(counts) < 2:
+    elif np.count_nonzero(counts) < 2 and stream.kind is not Kind.SEQUENCE:
         status = Status.CONSTANT
     else:
         status = Status.SILENT if end_time - stream.last_time > patience else Status.READY

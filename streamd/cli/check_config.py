@@ -1,0 +1,45 @@
+"""`streamd check-config`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+Count = Annotated[int | None, Parameter(validator=validators.Number(gte=1))]
+
+
+def command(file: Path, *, streams: Count = None, entities: Count = None) -> None:
+    """Validate settings and print the memory that they imply.
+
+    Parameters
+    ----------
+    file
+        Settings file. Variables such as STREAMD_TICK override it, as they do for `run`.
+    streams
+        Estimate for this many sampled streams. By default, for several sizes up to the limit.
+    entities
+        Entities that report each stream in each tick. By default one.
+    """
+    from streamd.config.memory import MIB, for_occurrences, for_samples
+    from streamd.config.settings import load_settings
+    from streamd.export.terminal import print_table
+
+    settings = load_settings(file)
+    if settings.topology:
+        from streamd.ingest.files import read_topology
+
+        print(f"The topology has {len(read_topology(settings.topology)):,} links.")
+    print(f"{file} is valid." + ("" if settings.kafka.topics else " It names no topic to run on."))
+    most = settings.limits.streams
+    rows = []
+    for count in [streams] if streams else [*(n for n in (10, 100, 1000) if n < most), most]:
+        ticks, size = for_samples(settings, count, entities or 1)
+        feed = f"{count:,} sampled streams" + (f" on {entities:,} entities" if entities else "")
+        hours = ticks * settings.tick / 3600
+        rows.append((feed, f"{ticks:,} ticks, {hours:.3g} h", f"{size / MIB:,.0f} MiB"))
+    events, size = for_occurrences(settings)
+    rows.append(("alarms only", f"{events:,} events", f"{size / MIB:,.0f} MiB"))
+    title = (
+        f"Peak memory with a full window (limits.memory is {settings.limits.memory / MIB:,.0f} MiB)"
+    )
+    print_table(title, ["feed", "window", "memory"], rows)
