@@ -11,6 +11,7 @@ from streamd.kernel import kernel
 from streamd.network.sampled.cycles import FEW_WAVES, Cycles, Spectrum
 from streamd.network.sampled.regression import Matrix, Regression
 from streamd.network.sampled.series import Series, run_numbers, spread
+from streamd.network.sampled.shifts import find_jumps
 from streamd.symbols.evidence import Panel
 
 FEWEST_SAMPLES = 50
@@ -23,6 +24,9 @@ _CYCLIC_OUTCOMES = 4
 _NUMBER_SPANS = np.array([1, 2, 3, 4, 6, 10, 18, 34, 66, 256])
 _SYMBOL_SPANS = np.array([1, 2, 4, 16, 128])
 _SPREAD_SPANS = np.array([0, 1, 4, 16, 64])
+_SPREAD_SHARES = np.array([0.1, 0.2, 0.4, 0.3], np.float32)
+_CALMEST = 0.1
+_STORMY = 0.3
 
 
 @dataclass(frozen=True)
@@ -30,20 +34,20 @@ class Target:
     """The samples of a stream that can be predicted: those that closely follow another.
 
     `outcomes` holds the number, or an indicator for each symbol. `modifiers` describes the last
-    sample, with which a source may interact.
+    sample, with which a source may interact. Each of the `segments` has its own level.
     """
 
     series: Series
     columns: Ints
     ticks: Ints
-    entities: Ints
+    segments: Ints
     runs: Ints
     outcomes: Matrix
     own_past: Matrix
     modifiers: Matrix
 
     @classmethod
-    def of(cls, panel: Panel, series: Series) -> Self:
+    def of(cls, panel: Panel, series: Series, segments: Ints) -> Self:
         sampled = np.flatnonzero(series.seen)
         runs = run_numbers(panel)[sampled]
         follows = (np.diff(sampled) < 2 * series.stride) & (np.diff(runs) == 0)
@@ -60,9 +64,8 @@ class Target:
             earlier = trailing(series.values[None, sampled], runs, _NUMBER_SPANS)
             modifiers = np.tanh(last[:1])
         own_past = np.concatenate([last, earlier.take(kept, axis=1)])
-        entities = panel.entity[columns].astype(np.int64)
-        ticks = panel.tick[columns]
-        return cls(series, columns, ticks, entities, runs[kept], outcomes, own_past, modifiers)
+        ticks, segments = panel.tick[columns], segments[columns]
+        return cls(series, columns, ticks, segments, runs[kept], outcomes, own_past, modifiers)
 
     @property
     def span(self) -> int:
@@ -74,28 +77,41 @@ class Target:
     def clock_model(self, cycles: Cycles) -> Regression:
         return self._grouped(cycles).extended(cycles.features(self.ticks))
 
-    def mean_model(self, cycles: Cycles) -> Regression:
+    def mean_model(self, cycles: Cycles, weights: Matrix | None = None) -> Regression:
         features = np.concatenate([self.own_past, cycles.features(self.ticks)])
-        return self._grouped(cycles).extended(features)
+        return self._grouped(cycles, weights).extended(features)
 
     def baseline(self, cycles: Cycles) -> Regression:
-        """The mean model, with the recent size of its errors to predict the next one's."""
+        """The mean model, with the recent size of its errors to predict the next one's.
+
+        Where that size varies much, samples from stormy stretches are given less weight.
+        """
         model = self.mean_model(cycles)
         if self.series.classes:
             return model
-        return model.extended(trailing(np.abs(_limited(model.residual)), self.runs, _SPREAD_SPANS))
+        sizes = trailing(np.abs(_limited(model.residual)), self.runs, _SPREAD_SPANS)
+        expected = _SPREAD_SHARES @ sizes + np.float32(_CALMEST)
+        if np.log(expected).std() < _STORMY:
+            return model.extended(sizes)
+        sizes = np.vstack([expected, sizes])
+        return self.mean_model(cycles, 1 / expected).extended(sizes)
 
-    def _grouped(self, cycles: Cycles) -> Regression:
-        return Regression.of(self.outcomes, (self.entities, *cycles.phases(self.ticks)))
+    def _grouped(self, cycles: Cycles, weights: Matrix | None = None) -> Regression:
+        weights = np.ones(len(self.ticks), np.float32) if weights is None else weights
+        return Regression.of(self.outcomes, (self.segments, *cycles.phases(self.ticks)), weights)
 
 
 @dataclass(frozen=True)
 class Profile:
-    """A stream as the search sees it. `news` is what its own past did not foretell."""
+    """A stream as the search sees it.
+
+    `news` is what its own past did not foretell, and `jumps` the columns at which its level shifts.
+    """
 
     series: Series
     cycles: Cycles
     news: Matrix
+    jumps: Ints
 
     @classmethod
     def of(cls, panel: Panel, row: int, kind: Kind) -> Self | None:
@@ -105,14 +121,15 @@ class Profile:
         series = Series.of(panel, row, kind)
         if series.classes == 1:
             return None
-        target = Target.of(panel, series)
+        target = Target.of(panel, series, panel.entity.astype(np.int64))
         if len(target.columns) < FEWEST_SAMPLES or not np.ptp(target.outcomes, axis=1).any():
             return None
-        cycles, model = _fit_cycles(target)
+        cycles, level, model = _fit_cycles(target)
         news = np.zeros(len(series.values), np.float32)
         # For symbols, this is the surprise of leaving the commonest one.
         news[target.columns] = _limited(model.residual[:1])[0] * (-1 if series.classes else 1)
-        return cls(series, cycles, news)
+        jumps = target.columns[find_jumps(level.residual[0], news[target.columns])]
+        return cls(series, cycles, news, jumps[: 0 if series.classes else None])
 
 
 def trailing(features: Matrix, runs: Ints, spans: Ints) -> Matrix:
@@ -146,8 +163,11 @@ def _limited(residual: Matrix) -> Matrix:
     return np.clip(scaled, -limit, limit)
 
 
-def _fit_cycles(target: Target) -> tuple[Cycles, Regression]:
-    """Strong slow waves come from the level, since its own past would hide them in its errors."""
+def _fit_cycles(target: Target) -> tuple[Cycles, Regression, Regression]:
+    """The cycles, with a clock model and a mean model.
+
+    Strong slow waves are sought in the level, since its own past would hide them in its errors.
+    """
 
     def spectrum(model: Regression) -> Spectrum:
         rows = _limited(model.residual[:_CYCLIC_OUTCOMES])
@@ -155,7 +175,8 @@ def _fit_cycles(target: Target) -> tuple[Cycles, Regression]:
 
     cycles = Cycles()
     for _ in range(_CYCLE_SEARCHES):
-        found = spectrum(target.clock_model(cycles)).dominant_wave()
+        level = target.clock_model(cycles)
+        found = spectrum(level).dominant_wave()
         if (more := cycles.joined(found, target.span)) == cycles:
             break
         cycles = more
@@ -169,4 +190,4 @@ def _fit_cycles(target: Target) -> tuple[Cycles, Regression]:
         if more == cycles:
             break
         cycles, model = more, target.mean_model(more)
-    return cycles, model
+    return cycles, level, model

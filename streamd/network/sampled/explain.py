@@ -1,14 +1,15 @@
 """Questions about one pair of streams, answered on request by testing every lag."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from streamd.network.findings import Reason, Rules, Verdict
 from streamd.network.sampled.baseline import Profile
 from streamd.network.sampled.problem import Examiner, Problem
 from streamd.network.sampled.selection import Choice, Selection
+from streamd.network.sampled.shifts import find_segments
 from streamd.network.sampled.trials import Model
-from streamd.symbols.evidence import Evidence, Panel, Status
+from streamd.symbols.evidence import Evidence, Status
 from streamd.symbols.pairs import with_occurrences
 
 _HINT = 0.05
@@ -21,7 +22,8 @@ def strongest_lag_ticks(evidence: Evidence, source: str, target: str, max_lag: i
     if source not in panel.names or target not in panel.names:
         return 1
     cause, effect = panel.names.index(source), panel.names.index(target)
-    problem = _problem(evidence, panel, {cause, effect}, Rules(max_lag_ticks=max_lag))
+    problem = Problem(panel, {}, Rules(max_lag_ticks=max_lag), find_segments(panel.entity, []))
+    problem = _profiled(problem, evidence, {cause, effect})
     if not {cause, effect} <= problem.profiles.keys():
         return 1
     examiner = Examiner(problem, effect)
@@ -34,14 +36,13 @@ class Explainer:
     """Rebuilds the model that the search chose for a target, and tests one source against it."""
 
     evidence: Evidence
-    panel: Panel
-    rules: Rules
+    problem: Problem
     choices: Mapping[int, Choice]
     shadows: Mapping[tuple[int, int], int]
 
     def __call__(self, source: str, target: str) -> Verdict:
-        names = self.panel.names
-        if (source, target) in self.rules.forbidden:
+        names = self.problem.panel.names
+        if (source, target) in self.problem.rules.forbidden:
             return Verdict(Reason.FORBIDDEN)
         if any(self.evidence.streams[name].status is Status.CONSTANT for name in (source, target)):
             return Verdict(Reason.CONSTANT)
@@ -56,13 +57,15 @@ class Explainer:
             return Verdict(Reason.OTHER_STREAMS, (names[caster],))
         choice = self.choices[effect]
         rows = {cause, effect, *choice.known, *(term.source for term in choice.terms)}
-        examiner = Examiner(_problem(self.evidence, self.panel, rows, self.rules), effect)
+        examiner = Examiner(_profiled(self.problem, self.evidence, rows), effect)
         return _verdict(examiner, choice, cause)
 
 
-def _problem(evidence: Evidence, panel: Panel, rows: Iterable[int], rules: Rules) -> Problem:
+def _profiled(problem: Problem, evidence: Evidence, rows: Iterable[int]) -> Problem:
+    """Profiles are large, so those that a question needs are made again."""
+    panel = problem.panel
     profiles = {r: Profile.of(panel, r, evidence.streams[panel.names[r]].kind) for r in rows}
-    return Problem(panel, {row: found for row, found in profiles.items() if found}, rules)
+    return replace(problem, profiles={row: found for row, found in profiles.items() if found})
 
 
 def _verdict(examiner: Examiner, choice: Choice, source: int) -> Verdict:
@@ -77,6 +80,9 @@ def _verdict(examiner: Examiner, choice: Choice, source: int) -> Verdict:
     others = selection.without({source})
     term, trial = examiner.best_lag(others, source, lags)
     p_value, bits = examiner.p_value(trial), others.bits(examiner.features(term, trial.shape))
+    if p_value <= problem.threshold < examiner.p_value(examiner.strict_trial(others, term)):
+        # No stream is named: the cause that imitates this link is not among those measured.
+        return Verdict(Reason.OTHER_STREAMS, (), p_value, bits)
     if p_value <= problem.threshold:
         small = bits < examiner.least_bits
         return Verdict(Reason.TOO_SMALL if small else Reason.NOT_ENOUGH_EVIDENCE, (), p_value, bits)

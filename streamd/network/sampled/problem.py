@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from streamd.arrays import Ints
 from streamd.network.findings import Rules
 from streamd.network.sampled.baseline import Profile, Target, trailing
 from streamd.network.sampled.cycles import Cycles
-from streamd.network.sampled.regression import Matrix, Regression
+from streamd.network.sampled.regression import Matrix, Regression, energy
 from streamd.network.sampled.screening import Term
 from streamd.network.sampled.series import run_numbers
 from streamd.network.sampled.trials import Model, Trial
@@ -25,11 +26,15 @@ _ALARM_SPANS = np.array([0, 1, 2, 4, 8, 16, 48, 192])
 
 @dataclass(frozen=True)
 class Problem:
-    """`profiles` holds the rows of the panel that have enough data to be tested."""
+    """`profiles` holds the rows of the panel that have enough data to be tested.
+
+    `segments` numbers the columns by stretches that each have their own level.
+    """
 
     panel: Panel
     profiles: Mapping[int, Profile]
     rules: Rules
+    segments: Ints
 
     @property
     def max_lag(self) -> int:
@@ -48,7 +53,7 @@ class Examiner:
     def __init__(self, problem: Problem, row: int) -> None:
         self.problem = problem
         self.row = row
-        self.target = Target.of(problem.panel, problem.profiles[row].series)
+        self.target = Target.of(problem.panel, problem.profiles[row].series, problem.segments)
         aspects = 1 if self.target.series.classes else 3
         self._log_tries = math.log(problem.max_lag * (INTERACTION + 1) * aspects)
         self.enough = self._log_tries - math.log(problem.threshold)
@@ -78,9 +83,11 @@ class Examiner:
 
     def strict_trial(self, model: Model, term: Term) -> Trial:
         """A trial that also discounts what an unmeasured slow cause could imitate."""
-        series, columns = self.problem.profiles[term.source].series, self.target.columns
-        runs = run_numbers(self.problem.panel)
+        profile, columns = self.problem.profiles[term.source], self.target.columns
+        series, runs = profile.series, run_numbers(self.problem.panel)
         level = series.features(np.arange(len(runs)), series.coarse if series.classes else 1)
+        if not series.classes:
+            level = np.vstack([level, np.abs(profile.news)])
         past = trailing(level, runs, _PAST_SPANS).take(columns - term.lag, axis=1)
         future = trailing(level[:, ::-1].copy(), runs[::-1], _FUTURE_SPANS)[:, ::-1]
         return model.trial(*self._shaped(term), surroundings=(past, future.take(columns, axis=1)))
@@ -88,6 +95,15 @@ class Examiner:
     def best_lag(self, model: Model, source: int, lags: Iterable[int]) -> tuple[Term, Trial]:
         trials = ((Term(source, lag), self.trial(model, Term(source, lag))) for lag in lags)
         return max(trials, key=lambda tried: tried[1].surprise)
+
+    def slow_lag(self, model: Model, source: int) -> Term:
+        """The lag at which a slow source's level tells most, which tables cannot make out."""
+        series = self.problem.profiles[source].series
+        level = series.features(np.arange(len(series.values)), 1)[0]
+        lags = np.arange(1, self.problem.max_lag + 1)
+        left = model.regression.leftover(level.take(self.target.columns - lags[:, None]))
+        scores = energy(left @ model.responses[0].scores.T) / (energy(left) + 1e-9)
+        return Term(source, int(lags[scores.argmax()]))
 
     def features(self, term: Term, shape: int) -> Matrix:
         """What a model takes in for a term: finer than what was tested, so that little leaks."""

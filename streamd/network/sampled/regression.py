@@ -1,5 +1,6 @@
 """Least squares that grows a block of columns at a time. Every matrix has a column a sample."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -20,33 +21,41 @@ class Regression:
     """`residual` is what the orthonormal `basis` and the mean of each group leave unexplained.
 
     Each of `groupings` numbers the samples by a group, such as an entity or a phase of a cycle.
-    `freedom` is the number of samples less the number of fitted values.
+    Outcomes and features are multiplied by `weights`. `freedom` is the number of samples less the
+    number of fitted values.
     """
 
     basis: Matrix
     residual: Matrix
     groupings: tuple[Ints, ...]
+    weights: Matrix
     freedom: int
 
     @classmethod
-    def of(cls, outcomes: Matrix, groupings: tuple[Ints, ...]) -> Self:
+    def of(cls, outcomes: Matrix, groupings: Sequence[Ints], weights: Matrix) -> Self:
         samples = outcomes.shape[1]
-        means = sum(np.count_nonzero(np.bincount(groups)) for groups in groupings)
-        empty = cls(np.zeros((0, samples), np.float32), outcomes, groupings, samples - int(means))
+        several = tuple(groups for groups in groupings if np.ptp(groups))
+        # Any grouping removes the constant. Without one, the basis does.
+        basis = (weights / np.sqrt(weights @ weights))[None][: not several]
+        fitted = len(basis) + sum(int(np.count_nonzero(np.bincount(groups))) for groups in several)
+        empty = cls(basis, outcomes, several, weights, samples - fitted)
         return replace(empty, residual=empty.leftover(outcomes))
 
     def leftover(self, features: Matrix) -> Matrix:
         """The part of each feature that the regression does not already span."""
-        left = features.copy()
+        return self.orthogonal(features * self.weights)
+
+    def orthogonal(self, rows: Matrix) -> Matrix:
+        """The same for rows that are already weighted. It overwrites them."""
         for groups in self.groupings:
-            subtract_means(left, groups)
-        left -= (left @ self.basis.T) @ self.basis
-        return left
+            _subtract_means(rows, groups, self.weights, int(groups.max()) + 1)
+        rows -= (rows @ self.basis.T) @ self.basis
+        return rows
 
     def directions(self, features: Matrix) -> Matrix:
         """Orthonormal directions that `features` add to the basis."""
         left = self.leftover(features).astype(np.float64)
-        return (whitener(left @ left.T, energy(features)) @ left).astype(np.float32)
+        return (whitener(left @ left.T, energy(features * self.weights)) @ left).astype(np.float32)
 
     def extended(self, features: Matrix) -> Self:
         added = self.directions(features)
@@ -91,20 +100,16 @@ def _orthonormalise(gram: Floats, floors: Floats, weights: Floats) -> int:
     return rank
 
 
-def subtract_means(features: Matrix, groups: Ints) -> None:
-    """Centre every feature within each group, in place."""
-    sizes = np.bincount(groups)
-    if len(sizes) == 1:
-        features -= features.mean(axis=1, keepdims=True)
-    else:
-        _subtract_means(features, groups, 1 / np.maximum(sizes, 1))
-
-
 @kernel
-def _subtract_means(features: Matrix, groups: Ints, shares: Floats) -> None:
-    for feature in range(len(features)):
-        sums = np.zeros(len(shares))
+def _subtract_means(rows: Matrix, groups: Ints, weights: Matrix, count: int) -> None:
+    sizes = np.zeros(count)
+    for t in range(len(groups)):
+        sizes[groups[t]] += weights[t] * weights[t]
+    for row in range(len(rows)):
+        means = np.zeros(count)
         for t in range(len(groups)):
-            sums[groups[t]] += features[feature, t]
+            means[groups[t]] += rows[row, t] * weights[t]
+        for group in range(count):
+            means[group] /= sizes[group]
         for t in range(len(groups)):
-            features[feature, t] -= sums[groups[t]] * shares[groups[t]]
+            rows[row, t] -= means[groups[t]] * weights[t]

@@ -4,6 +4,7 @@ import os
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,9 +14,9 @@ from streamd.network.sampled.couplings import find_couplings
 from streamd.network.sampled.explain import Explainer
 from streamd.network.sampled.problem import Problem
 from streamd.network.sampled.screening import Screen
-from streamd.network.sampled.series import run_numbers
 from streamd.network.sampled.shadows import find_shadows
 from streamd.network.sampled.share import Assignment, Outcome, Share
+from streamd.network.sampled.shifts import find_segments
 from streamd.symbols.evidence import Evidence, Panel
 from streamd.symbols.pairs import with_occurrences
 
@@ -36,7 +37,9 @@ class SampledSearch:
         panel = with_occurrences(evidence)
         sampled = set(evidence.panel.names)
         with ThreadPoolExecutor(min(_THREADS, os.cpu_count() or 1)) as pool:
-            problem = Problem(panel, _profiles(pool, evidence, panel), rules)
+            profiles = _profiles(pool, evidence, panel)
+            segments = find_segments(panel.entity, [p.jumps for p in profiles.values()])
+            problem = Problem(panel, profiles, rules, segments)
             outcomes = self._search(pool, problem, list(_assignments(problem, sampled, known)))
         parents = {row: outcome.parents for row, outcome in outcomes.items()}
         shadows = find_shadows(parents, {row: o.blur for row, o in outcomes.items()})
@@ -45,7 +48,8 @@ class SampledSearch:
             (names[p.source], names[row]): (p.lag * evidence.tick_seconds, p.bits, p.p_value)
             for row, found in parents.items()
             for p in found
-            if not (p.imitated or (p.source, row) in shadows) or (names[p.source], names[row]) in rules.required
+            if not (p.imitated or (p.source, row) in shadows)
+            or (names[p.source], names[row]) in rules.required
         }
         for pair in sorted(rules.required):
             if sampled.intersection(pair):
@@ -54,10 +58,11 @@ class SampledSearch:
         refuted -= rules.required
         rows = [row for row in outcomes if names[row] in sampled]
         errors = np.array([outcomes[row].errors for row in rows])
+        choices = {row: outcome.choice for row, outcome in outcomes.items()}
         return Findings(
             [Link(*pair, *measures) for pair, measures in links.items()]
             + [link for link in known if (link.source, link.target) not in refuted],
-            Explainer(evidence, panel, rules, {r: o.choice for r, o in outcomes.items()}, shadows),
+            Explainer(evidence, replace(problem, profiles={}), choices, shadows),
             find_couplings([names[row] for row in rows], errors, rules),
         )
 
@@ -66,7 +71,7 @@ class SampledSearch:
     ) -> dict[int, Outcome]:
         if not assignments:
             return {}
-        screen = Screen.of(problem.profiles, run_numbers(problem.panel), problem.max_lag)
+        screen = Screen.of(problem.profiles, len(problem.panel.tick), problem.max_lag)
         parts: list[list[Assignment]] = [[] for _ in self._shares]
         for task in assignments:
             # By name, so that a target stays with its tables as other streams come and go.

@@ -96,12 +96,13 @@ class Selection:
             before, terms = self.model.variance, len(self._shapes)
             shortlists = screen.far(examiner.target, self.model, allowed)
             nominees += [term for shortlist in shortlists for term in shortlist]
-            self._confirm(set(nominees))
+            slow = screen.slow(examiner.target, self.model, allowed)
+            self._confirm({*nominees, *(examiner.slow_lag(self.model, source) for source in slow)})
             crowded = any(len(shortlist) == SHORTLIST for shortlist in shortlists)
             if examiner.target.series.classes:
                 # A status's tables do not change with its model, so look further down them.
                 allowed[[term.source for term in nominees]] = False
-            elif self.model.variance < _UNMASKED * before:
+            elif slow or self.model.variance < _UNMASKED * before:
                 crowded = True
             if len(self._shapes) == terms or not crowded:
                 break

@@ -38,10 +38,16 @@ def find_shadows(
     parents: Mapping[int, list[Parent]], blurs: Mapping[int, float]
 ) -> dict[tuple[int, int], int]:
     """For each (source, target) that is a shadow, the stream that casts it."""
-    links = {(parent.source, row): parent for row, found in parents.items() for parent in found}
+    links = {
+        (parent.source, row): parent
+        for row, found in parents.items()
+        for parent in found
+        if not parent.imitated
+    }
     odds = {row: min(share, 0.9) / (1 - min(share, 0.9)) for row, share in blurs.items()}
     shadows = {}
-    for (source, target), link in links.items():
+    # Weakest first, so that two links never both go as shadows of each other.
+    for (source, target), link in sorted(links.items(), key=lambda item: item[1].bits):
         back = links.get((target, source))
         if back and _is_echo(link, back, odds[source], odds[target]):
             shadows[source, target] = target
@@ -49,8 +55,14 @@ def find_shadows(
             middle = second.source
             for pair, sign in (((source, middle), 1), ((middle, source), -1)):
                 first = links.get(pair)
-                if first and _is_leak(link, first, second, sign, odds[middle]):
+                if (
+                    first
+                    and (middle, target) in links
+                    and _is_leak(link, first, second, sign, odds[middle])
+                ):
                     shadows[source, target] = middle
+        if (source, target) in shadows:
+            del links[source, target]
     return shadows
 
 

@@ -169,7 +169,7 @@ class Model:
             return [Response.of(fit.residual, fit.freedom, _RESOLUTION * self.scale, self.outcomes)]
         level = np.clip(self.errors, -_OUTLIER, _OUTLIER)
         spikes = (np.abs(self.errors) > _SPIKE).astype(np.float32)
-        left = fit.leftover(np.concatenate([level, np.abs(level), spikes]))
+        left = fit.orthogonal(np.concatenate([level, np.abs(level), spikes]))
         floor = _RESOLUTION * self.scale / (self.variance + _RESOLUTION * self.scale)
         responses = [Response.of(left[k : k + 1], fit.freedom, floor, None) for k in range(2)]
         if spikes.sum() >= _FEWEST_SPIKES:
@@ -194,7 +194,7 @@ class Model:
         """
         left = self.regression.leftover(features)
         exact = left.astype(np.float64)
-        gram, energies = exact @ exact.T, energy(features)
+        gram, energies = exact @ exact.T, energy(features * self.regression.weights)
         overlaps = [left @ response.scores.T for response in self.responses]
         options: list[tuple[float, int, Floats, Response]] = []
         for number, shape in enumerate(shapes):
