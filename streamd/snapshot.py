@@ -16,7 +16,7 @@ class Snapshot:
     """One network. Times that end in `_at` are on the wall clock; `watermark` is event time.
 
     Until the first refresh, `network` is empty and `refreshed_at` is None. `accepted` and
-    `rejected` are current. `tally` has the counts at the last refresh, if they were other ones.
+    `rejected` are current. `tally` has the counts that the network stems from, if they differ.
     `incidents` are the alarm storms of the last quarter of an hour of event time.
     """
 

@@ -13,6 +13,7 @@ from streamd.events import Delivery
 from streamd.pipeline import Pipeline
 from streamd.snapshot import Snapshot
 from streamd.state.checkpoint import SavedNetwork
+from streamd.timeline.intake import Tally
 from streamd.timeline.saved import capture, restore
 from streamd.timeline.window import Blank, Window
 
@@ -35,7 +36,7 @@ class LiveNetwork:
         self._lock, self._monitor_lock = lock, threading.Lock()
         self._version = self._pending_events = 0
         self._clock = self._monitored_until = -math.inf
-        self._result = Snapshot(pipeline.infer(self.timeline.window))
+        self._result = Snapshot(pipeline.infer(self.timeline.window), tally=Tally())
         self._monitor_state: dict[str, Any] = pipeline.monitor.state()
 
     def restore(self, saved: SavedNetwork) -> None:
@@ -91,6 +92,7 @@ class LiveNetwork:
             whole = schedule.complete or math.isinf(closed.start_time)
             window = self.timeline.with_open_ticks() if whole else closed
             schedule.first, tally = False, replace(self.timeline.tally)
+            tally.accepted -= 0 if whole else self.timeline.pending_events
         network = self.pipeline.infer(window)
         storms = find_incidents(network, since=network.evidence.end_time - RECENT_SECONDS)
         with self._monitor_lock:

@@ -33,7 +33,7 @@ class Partition:
     votes: Floats = field(default_factory=lambda: np.empty(0))
 
     def __len__(self) -> int:
-        return sum(map(len, self.pending)) + len(self.held)
+        return sum(map(len, self.pending))
 
     def follow(self, events: Events, paced: Floats, lateness: float) -> tuple[Events, Events]:
         """Move the clock by `paced` times. Returns the events now known as sound, and as wrong."""

@@ -60,6 +60,7 @@ class Timeline:
 
     @property
     def pending_events(self) -> int:
+        """Accepted events whose ticks are still open."""
         return sum(map(len, self.partitions.values()))
 
     @property

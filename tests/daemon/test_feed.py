@@ -26,7 +26,7 @@ def test_bad_records_are_counted_and_time_passes_a_partition_never_written(broke
     topic = broker.create_topic(partitions=2)
     tomorrow = {"time": time.time() + 86_400, "stream": "load", "value": 1}
     in_milliseconds = {"time": time.time() * 1000, "stream": "load", "value": 1}
-    bad = [(None, 0), (tomorrow, 0), (in_milliseconds, 0)]
+    bad = [(None, 0, b"tombstone"), (tomorrow, 0), (in_milliseconds, 0)]
     send(broker, topic, [*samples(range(50)), *bad, *samples(range(50, 100)), (b"\xff{", 0)])
     with Streamd(tmp_path, broker.address, topic) as daemon:
         rejected = daemon.network(100)["graph"]["events"]["rejected"]
