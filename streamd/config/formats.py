@@ -51,6 +51,9 @@ class FieldMapping(Section):
     counter: FieldPath | None = Field(None, description="A value that is a counter.")
     count: FieldPath | None = Field(None, description="A histogram's number of observations.")
     sum: FieldPath | None = Field(None, description="A histogram's sum of observations.")
+    sum_suffix: str | None = Field(
+        None, description="Ends the name of a histogram's running sum that has its own record."
+    )
     type: FieldPath | None = Field(
         None, description="The declared type: `gauge`, `counter`, `delta` or `incremental`."
     )
@@ -108,7 +111,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         "entity_labels": ["sourceName"],
     },
     "prometheus": {
-        "fields": {"time": "timestamp", "name": ["name"], "labels": ["labels"], "value": "value"},
+        "fields": {
+            "time": "timestamp",
+            "name": ["name"],
+            "labels": ["labels"],
+            "value": "value",
+            "sum_suffix": "_sum",
+        },
         "drop_labels": ["__name__"],
         "exclude": ["*_bucket"],
     },

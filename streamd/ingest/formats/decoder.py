@@ -72,19 +72,23 @@ class Decoder:
 
     def _read(self, values: Sequence[bytes | None]) -> tuple[list[Row], Ints, Refusals]:
         """The rows, the index of each row's record, and what was refused."""
-        whole = cast(Sequence[bytes], values)
-        fit = all(values) and max(map(len, whole), default=0) <= self._limits.record_bytes
-        if fit and (rows := self._reader.read_all(whole)):
-            return rows, np.arange(len(rows)), []
-        rows, sizes, refusals = [], [], []
-        for index, value in enumerate(values):
-            parts = self._read_one(value)
-            good = [part for part in parts if isinstance(part, Row)]
-            if len(good) < len(parts):
-                refusals += [(index, part) for part in parts if isinstance(part, Refusal)]
-            rows += good
-            sizes.append(len(good))
-        return rows, np.repeat(np.arange(len(values)), sizes), refusals
+        most = self._limits.record_bytes
+        fitting = values
+        if max(map(len, filter(None, values)), default=0) > most:
+            fitting = [value if value and len(value) <= most else None for value in values]
+        quick = self._reader.read_quickly(fitting)
+        if all(quick):
+            return cast(list[Row], quick), np.arange(len(quick)), []
+        rows: list[Row] = []
+        records, refusals = [], []
+        for index, row in enumerate(quick):
+            for part in (row,) if row else self._read_one(values[index]):
+                if isinstance(part, Row):
+                    rows.append(part)
+                    records.append(index)
+                else:
+                    refusals.append((index, part))
+        return rows, np.array(records, np.int64), refusals
 
     def _read_one(self, value: bytes | None) -> list[Row | Refusal]:
         if not value:
@@ -96,6 +100,9 @@ class Decoder:
             parts = list(islice(self._reader.read(value), MOST_EVENTS + 1))
         except Refusal as refusal:
             return [refusal.detached()]
+        except Exception as error:
+            # Otherwise this record would stop the daemon again at every start.
+            return [Refusal(Reason.MALFORMED, f"the reader failed with {error!r}")]
         if len(parts) > MOST_EVENTS:
             return [Refusal(Reason.TOO_LARGE, f"a record holds over {MOST_EVENTS:,} events")]
         return parts

@@ -62,7 +62,8 @@ class InfluxReader(Reader):
             at = tag.end()
         if not measurement or at < len(series):
             raise Refusal(Reason.MALFORMED, "a line does not start `measurement,tag=text`")
-        return self._naming.check(_unescape(measurement[0])), self._naming.place(tuple(labels))
+        name = self._naming.check(_unescape(measurement[0]))
+        return name, self._naming.place(name, tuple(labels))
 
 
 def _unescape(name: str) -> str:

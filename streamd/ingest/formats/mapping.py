@@ -62,7 +62,7 @@ class Mapper:
         if self._name and not parts:
             raise _missing(" or ".join(self._fields.name))
         name = self._naming.check(".".join(parts))
-        place = self._naming.place(self._labels_of(scope))
+        place = self._naming.place(name, self._labels_of(scope))
         time = _time(self._time(scope))
         if self._value_paths:
             yield from self._samples(scope, name, place, time)
@@ -83,6 +83,8 @@ class Mapper:
     def _samples(self, scope: Scope, name: str, place: Place, time: Time) -> Iterator[Row]:
         word = self._type(scope)
         declared = _TYPES.get(word.lower()) if isinstance(word, str) else None
+        if (suffix := self._fields.sum_suffix) and name.endswith(suffix):
+            name, declared = f"{name.removesuffix(suffix)}_mean", "counter"
         found = False
         for get, kind in self._singles:
             if (value := get(scope)) is not _ABSENT:

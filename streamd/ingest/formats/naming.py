@@ -13,7 +13,9 @@ log = logging.getLogger(__name__)
 
 Labels = tuple[tuple[str, str], ...]
 
-_CACHED_CHARACTERS = 2**23
+_CACHED_BYTES = 2**25
+_OVERHEAD_BYTES = 200
+_MOST_WARNINGS = 20
 _NAME_ESCAPES = str.maketrans({mark: "\\" + mark for mark in "\\,={}"})
 _ENTITY_ESCAPES = str.maketrans({mark: "\\" + mark for mark in "\\/"})
 
@@ -66,9 +68,9 @@ class Naming:
         self._named = matcher(settings.name_labels)
         self._dropped = matcher(settings.drop_labels)
         self._name_length = name_length
-        self._places: dict[Labels, Place] = {}
-        self._first_labels: dict[Place, dict[str, str]] = {}
-        self._cached_characters = 0
+        self._places: dict[Labels, tuple[Place, dict[str, str]]] = {}
+        self._first_left_out: dict[tuple[str, Place], dict[str, str]] = {}
+        self._cached_bytes = 0
         self._warned: set[str] = set()
 
     def check(self, name: str) -> str:
@@ -78,37 +80,45 @@ class Naming:
             raise Refusal(Reason.NAME_TOO_LONG, detail)
         return name
 
-    def place(self, labels: Labels) -> Place:
-        place = self._places.get(labels)
-        if place is None:
-            self._cached_characters += sum(len(key) + len(text) + 100 for key, text in labels)
-            if self._cached_characters > _CACHED_CHARACTERS:
-                self._places, self._first_labels, self._cached_characters = {}, {}, 0
-            place = self._places[labels] = self._build(dict(labels))
+    def place(self, metric: str, labels: Labels) -> Place:
+        if self._cached_bytes > _CACHED_BYTES:
+            self._places, self._first_left_out, self._cached_bytes = {}, {}, 0
+        known = self._places.get(labels)
+        if known is None:
+            known = self._places[labels] = self._build(labels)
+            self._cached_bytes += sum(_OVERHEAD_BYTES + 2 * len(key + text) for key, text in labels)
+        place, left_out = known
+        if left_out and metric:
+            self._report_merges(metric, place, left_out)
         return place
 
-    def _build(self, labels: dict[str, str]) -> Place:
+    def _build(self, given: Labels) -> tuple[Place, dict[str, str]]:
+        """The place, and the labels that are in neither of its parts."""
+        # As in Prometheus, an empty label is the same as none.
+        labels = {key: text for key, text in given if text}
         parts = [labels.pop(key, "") for key in self._entity_labels]
         if len(parts) > 1:
             parts = [part.translate(_ENTITY_ESCAPES) for part in parts]
-        # As in Prometheus, an empty label is the same as none.
         pairs = [
             f"{key.translate(_NAME_ESCAPES)}={labels.pop(key).translate(_NAME_ESCAPES)}"
             for key in sorted(labels)
-            if labels[key] and self._named(key) and not self._dropped(key)
+            if self._named(key) and not self._dropped(key)
         ]
         suffix = "{" + ",".join(pairs) + "}" if pairs else ""
-        place = Place(self.check(suffix), self.check("/".join(parts).rstrip("/")))
-        self._report_merges(place, labels)
-        return place
+        return Place(self.check(suffix), self.check("/".join(parts).rstrip("/"))), labels
 
-    def _report_merges(self, place: Place, left_out: dict[str, str]) -> None:
-        first = self._first_labels.setdefault(place, left_out)
-        for key, text in left_out.items():
-            if first.get(key, text) != text and key not in self._warned and len(self._warned) < 20:
-                self._warned.add(key)
+    def _report_merges(self, metric: str, place: Place, left_out: dict[str, str]) -> None:
+        first = self._first_left_out.get((metric, place))
+        if first is None:
+            self._first_left_out[metric, place] = left_out
+            self._cached_bytes += _OVERHEAD_BYTES + len(metric)
+        elif first != left_out and len(self._warned) < _MOST_WARNINGS:
+            key = min(key for key, _ in first.items() ^ left_out.items())
+            if key[:80] not in self._warned:
+                self._warned.add(key[:80])
                 log.warning(
-                    "The label %r is left out of names but varies (%r, %r): series that differ "
-                    "only in it are read as one stream",
-                    *(part[:80] for part in (key, first[key], text)),
+                    "Series of %r that differ only in the label %r are read as one stream, "
+                    "because the settings leave that label out of names",
+                    metric[:80],
+                    key[:80],
                 )

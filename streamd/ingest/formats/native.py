@@ -4,28 +4,36 @@ import math
 from collections.abc import Iterator, Sequence
 
 import msgspec
+import numpy as np
 
 from streamd.events import Events, Form
 from streamd.ingest.formats.documents import parse_json, too_deep
 from streamd.ingest.formats.rows import Reader, Reason, Refusal, Row
 
 _decode = msgspec.json.Decoder(Row).decode
+_BRACKET_TO_BRACE = ord("{") - ord("[")
 
 
 class NativeReader(Reader):
     def __init__(self, nesting: int) -> None:
         self._nesting = nesting
 
-    def read_all(self, values: Sequence[bytes]) -> list[Row] | None:
-        try:
-            rows = list(map(_decode, values))
-        except (ValueError, RecursionError):
-            return None
-        # Each good record opens one brace, so the others bound the depth of all records at once.
-        joined = b"".join(values)
-        spare = joined.count(b"{") - len(values) + (b"[" in joined and joined.count(b"["))
-        if spare >= self._nesting and any(too_deep(value, self._nesting) for value in values):
-            return None
+    def read_quickly(self, values: Sequence[bytes | None]) -> list[Row | None]:
+        rows: list[Row | None] = []
+        unread, failures = iter(values), 0
+        while len(rows) < len(values):
+            try:
+                rows.extend(map(_decode, unread))  # type: ignore[arg-type]
+            except (ValueError, TypeError, RecursionError):
+                rows.append(None)
+                failures += 1
+        # Each good record opens one brace. If few others are opened, no record can be too deep.
+        joined = b"".join(filter(None, values))
+        opened = np.count_nonzero(np.frombuffer(joined, np.uint8) | _BRACKET_TO_BRACE == ord("{"))
+        if opened - (len(rows) - failures) >= self._nesting:
+            for index, value in enumerate(values):
+                if value and len(value) > 2 * self._nesting and too_deep(value, self._nesting):
+                    rows[index] = None
         return rows
 
     def read(self, value: bytes) -> list[Row]:

@@ -38,7 +38,14 @@ class OtlpReader(Reader):
                 ParseDict(parse_json(value, self._nesting), data, ignore_unknown_fields=True)
             else:
                 data.ParseFromString(value)
-        except (DecodeError, ParseError, TypeError, ValueError, OverflowError) as error:
+        except (
+            DecodeError,
+            ParseError,
+            TypeError,
+            ValueError,
+            OverflowError,
+            SystemError,
+        ) as error:
             raise Refusal(Reason.MALFORMED, error) from None
         if not data.resource_metrics:
             raise Refusal(Reason.BAD_FIELD, "there is no resourceMetrics")
@@ -53,7 +60,7 @@ class OtlpReader(Reader):
         rising = kind == "sum" and data.is_monotonic
         declared = "delta" if delta else "counter" if rising else "gauge"
         for point in data.data_points:
-            place = self._naming.place(outer + self._labels(point.attributes))
+            place = self._naming.place(name, outer + self._labels(point.attributes))
             time = float(point.time_unix_nano) or None
             recorded = not point.flags & otlp.DATA_POINT_FLAGS_NO_RECORDED_VALUE_MASK
             if kind in ("gauge", "sum"):

@@ -56,9 +56,9 @@ class Reader(ABC):
     def prepare(self, values: Sequence[bytes | None]) -> None:  # noqa: B027
         """Fetch what these records need from elsewhere, or raise `Unavailable`."""
 
-    def read_all(self, values: Sequence[bytes]) -> list[Row] | None:
-        """One row for each record, if the format has a quick way and all records are good."""
-        return None
+    def read_quickly(self, values: Sequence[bytes | None]) -> list[Row | None]:
+        """A shortcut for records that are plainly one row. Those left None go to `read`."""
+        return [None] * len(values)
 
     @abstractmethod
     def read(self, value: bytes) -> Iterable[Row | Refusal]:
