@@ -158,7 +158,7 @@ def _trailing(features: Matrix, bounds: Ints, spans: Ints, means: Matrix) -> Non
 
 def _limited(residual: Matrix) -> Matrix:
     """Residuals in units of their spread, with outliers held to a size that cannot dominate."""
-    scaled = residual / np.float32(spread(residual) + 1e-9)
+    scaled = residual / np.float32(spread(residual) + 1e-5)
     limit = max(6.0, float(np.sqrt(np.mean(scaled * scaled))) * 3)
     return np.clip(scaled, -limit, limit)
 

@@ -7,6 +7,7 @@ from streamd.network.findings import Reason, Rules, Verdict
 from streamd.network.sampled.baseline import Profile
 from streamd.network.sampled.problem import Examiner, Problem
 from streamd.network.sampled.selection import Choice, Selection
+from streamd.network.sampled.shadows import Shadows
 from streamd.network.sampled.shifts import find_segments
 from streamd.network.sampled.trials import Model
 from streamd.symbols.evidence import Evidence, Status
@@ -17,7 +18,7 @@ _HINT = 0.05
 
 
 def strongest_lag_ticks(evidence: Evidence, source: str, target: str, max_lag: int) -> int:
-    """The lag at which `source` tells most of `target`, given its past; 1 if there is no telling."""
+    """The lag at which `source` tells most of `target` beyond its own past; 1 if none does."""
     panel = with_occurrences(evidence)
     if source not in panel.names or target not in panel.names:
         return 1
@@ -28,7 +29,8 @@ def strongest_lag_ticks(evidence: Evidence, source: str, target: str, max_lag: i
         return 1
     examiner = Examiner(problem, effect)
     model = examiner.baseline(problem.profiles[effect].cycles)
-    return examiner.best_lag(model, cause, range(1, problem.max_lag + 1))[0].lag
+    term, trial = examiner.best_lag(model, cause, problem.lags)
+    return term.lag if examiner.p_value(trial) < _HINT else 1
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Explainer:
     evidence: Evidence
     problem: Problem
     choices: Mapping[int, Choice]
-    shadows: Mapping[tuple[int, int], int]
+    shadows: Shadows
 
     def __call__(self, source: str, target: str) -> Verdict:
         names = self.problem.panel.names
@@ -70,7 +72,7 @@ def _profiled(problem: Problem, evidence: Evidence, rows: Iterable[int]) -> Prob
 
 def _verdict(examiner: Examiner, choice: Choice, source: int) -> Verdict:
     problem = examiner.problem
-    lags = range(1, problem.max_lag + 1)
+    lags = problem.lags
     selection = Selection(examiner, choice)
     selection.adopt_cycles(source)
 
@@ -80,7 +82,13 @@ def _verdict(examiner: Examiner, choice: Choice, source: int) -> Verdict:
     others = selection.without({source})
     term, trial = examiner.best_lag(others, source, lags)
     p_value, bits = examiner.p_value(trial), others.bits(examiner.features(term, trial.shape))
-    if p_value <= problem.threshold < examiner.p_value(examiner.strict_trial(others, term)):
+    if (
+        p_value
+        <= problem.threshold
+        < examiner.p_value(
+            examiner.strict_trial(others, term, suspected=source in selection.sources)
+        )
+    ):
         # No stream is named: the cause that imitates this link is not among those measured.
         return Verdict(Reason.OTHER_STREAMS, (), p_value, bits)
     if p_value <= problem.threshold:

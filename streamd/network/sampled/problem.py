@@ -14,11 +14,13 @@ from streamd.network.sampled.cycles import Cycles
 from streamd.network.sampled.regression import Matrix, Regression, energy
 from streamd.network.sampled.screening import Term
 from streamd.network.sampled.series import run_numbers
-from streamd.network.sampled.trials import Model, Trial
+from streamd.network.sampled.trials import Model, Surroundings, Trial
 from streamd.symbols.evidence import GAP, Panel
 
 INTERACTION = 3
 """The last of the shapes: news, level, curve, and a curve for each last value of the target."""
+_ROUNDING = 1e-7
+"""Keeps rounding errors from passing for news where the baseline predicts exactly."""
 _PAST_SPANS = np.array([1, 5, 20])
 _FUTURE_SPANS = np.array([0, 3, 8, 24])
 _ALARM_SPANS = np.array([0, 1, 2, 4, 8, 16, 48, 192])
@@ -39,6 +41,10 @@ class Problem:
     @property
     def max_lag(self) -> int:
         return min(self.rules.max_lag_ticks, GAP - 1)
+
+    @property
+    def lags(self) -> range:
+        return range(1, self.max_lag + 1)
 
     @property
     def threshold(self) -> float:
@@ -73,7 +79,9 @@ class Examiner:
 
     def model(self, regression: Regression) -> Model:
         outcomes = self.target.outcomes if self.target.series.classes else None
-        return Model(regression, outcomes, float(np.mean(np.square(regression.residual))) + 1e-9)
+        return Model(
+            regression, outcomes, float(np.mean(np.square(regression.residual))) + _ROUNDING
+        )
 
     def baseline(self, cycles: Cycles) -> Model:
         return self.model(self.target.baseline(cycles))
@@ -81,7 +89,7 @@ class Examiner:
     def trial(self, model: Model, term: Term, enough: float = 0.0) -> Trial:
         return model.trial(*self._shaped(term), enough)
 
-    def strict_trial(self, model: Model, term: Term) -> Trial:
+    def strict_trial(self, model: Model, term: Term, *, suspected: bool = False) -> Trial:
         """A trial that also discounts what an unmeasured slow cause could imitate."""
         profile, columns = self.problem.profiles[term.source], self.target.columns
         series, runs = profile.series, run_numbers(self.problem.panel)
@@ -90,17 +98,22 @@ class Examiner:
             level = np.vstack([level, np.abs(profile.news)])
         past = trailing(level, runs, _PAST_SPANS).take(columns - term.lag, axis=1)
         future = trailing(level[:, ::-1].copy(), runs[::-1], _FUTURE_SPANS)[:, ::-1]
-        return model.trial(*self._shaped(term), surroundings=(past, future.take(columns, axis=1)))
+        past, future = map(model.regression.leftover, (past, future.take(columns, axis=1)))
+        return model.trial(*self._shaped(term), surroundings=Surroundings(past, future, suspected))
 
     def best_lag(self, model: Model, source: int, lags: Iterable[int]) -> tuple[Term, Trial]:
-        trials = ((Term(source, lag), self.trial(model, Term(source, lag))) for lag in lags)
-        return max(trials, key=lambda tried: tried[1].surprise)
+        best = Term(source, 1), Trial(-1.0, 0)
+        for term in (Term(source, lag) for lag in lags):
+            trial = self.trial(model, term, enough=best[1].surprise)
+            if trial.surprise > best[1].surprise:
+                best = term, trial
+        return best
 
     def slow_lag(self, model: Model, source: int) -> Term:
         """The lag at which a slow source's level tells most, which tables cannot make out."""
         series = self.problem.profiles[source].series
         level = series.features(np.arange(len(series.values)), 1)[0]
-        lags = np.arange(1, self.problem.max_lag + 1)
+        lags = np.array(self.problem.lags)
         left = model.regression.leftover(level.take(self.target.columns - lags[:, None]))
         scores = energy(left @ model.responses[0].scores.T) / (energy(left) + 1e-9)
         return Term(source, int(lags[scores.argmax()]))

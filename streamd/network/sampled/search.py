@@ -1,9 +1,8 @@
 """The search over all pairs with a sampled stream: shared out by target, then gathered."""
 
-import os
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -14,80 +13,99 @@ from streamd.network.sampled.couplings import find_couplings
 from streamd.network.sampled.explain import Explainer
 from streamd.network.sampled.problem import Problem
 from streamd.network.sampled.screening import Screen
-from streamd.network.sampled.shadows import find_shadows
+from streamd.network.sampled.shadows import Shadows, find_shadows
 from streamd.network.sampled.share import Assignment, Outcome, Share
 from streamd.network.sampled.shifts import find_segments
-from streamd.symbols.evidence import Evidence, Panel
+from streamd.symbols.evidence import Evidence
 from streamd.symbols.pairs import with_occurrences
 
-_SHARES = 8
 _THREADS = 2
+
+Parts = Sequence[Sequence[Assignment]]
+Spread = Callable[[Problem, Screen, Parts], Iterable[Mapping[int, Outcome]]]
+"""Has a `Share` search each part, and the same one each time if it is to reuse its tables."""
 
 
 class SampledSearch:
-    """Keeps count tables between refreshes; what `find` returns depends only on its arguments."""
+    """Keeps count tables between refreshes; what `find` returns depends only on its arguments.
 
-    def __init__(self) -> None:
-        self._shares = [Share() for _ in range(_SHARES)]
+    Targets are split into `parts`, which local threads search unless a `spread` is given.
+    """
+
+    def __init__(self, spread: Spread | None = None, parts: int = 8) -> None:
+        self._spread = spread or self._on_threads
+        self._shares = [Share() for _ in range(parts)]
 
     def find(self, evidence: Evidence, rules: Rules, known: Sequence[Link] = ()) -> Findings:
         """Links that involve a sampled stream, and the `known` ones that those do not explain."""
         if not evidence.panel.names:
             return Findings(known, lambda _source, _target: Verdict(Reason.TOO_LITTLE_DATA))
-        panel = with_occurrences(evidence)
-        sampled = set(evidence.panel.names)
-        with ThreadPoolExecutor(min(_THREADS, os.cpu_count() or 1)) as pool:
-            profiles = _profiles(pool, evidence, panel)
-            segments = find_segments(panel.entity, [p.jumps for p in profiles.values()])
-            problem = Problem(panel, profiles, rules, segments)
-            outcomes = self._search(pool, problem, list(_assignments(problem, sampled, known)))
-        parents = {row: outcome.parents for row, outcome in outcomes.items()}
-        shadows = find_shadows(parents, {row: o.blur for row, o in outcomes.items()})
-        names = panel.names
-        links = {
-            (names[p.source], names[row]): (p.lag * evidence.tick_seconds, p.bits, p.p_value)
-            for row, found in parents.items()
-            for p in found
-            if not (p.imitated or (p.source, row) in shadows)
-            or (names[p.source], names[row]) in rules.required
-        }
-        for pair in sorted(rules.required):
-            if sampled.intersection(pair):
-                links.setdefault(pair, (evidence.tick_seconds, 0.0, 1.0))
+        problem, sampled = _problem(evidence, rules), set(evidence.panel.names)
+        outcomes = self._search(problem, _assignments(problem, sampled, known))
+        names = problem.panel.names
+        shadows = find_shadows(
+            {row: o.parents for row, o in outcomes.items()},
+            {row: o.blur for row, o in outcomes.items()},
+        )
+        choices = {row: outcome.choice for row, outcome in outcomes.items()}
+        errors = {names[row]: o.errors for row, o in outcomes.items() if names[row] in sampled}
         refuted = {(names[s], names[row]) for row, o in outcomes.items() for s in o.refuted}
         refuted -= rules.required
-        rows = [row for row in outcomes if names[row] in sampled]
-        errors = np.array([outcomes[row].errors for row in rows])
-        choices = {row: outcome.choice for row, outcome in outcomes.items()}
+        links = {
+            pair: Link(*pair, evidence.tick_seconds, 0.0, 1.0)
+            for pair in sorted(rules.required)
+            if sampled.intersection(pair)
+        }
+        for link in _links(problem, outcomes, shadows, evidence.tick_seconds):
+            links[link.source, link.target] = link
         return Findings(
-            [Link(*pair, *measures) for pair, measures in links.items()]
-            + [link for link in known if (link.source, link.target) not in refuted],
+            [*links.values(), *(k for k in known if (k.source, k.target) not in refuted)],
             Explainer(evidence, replace(problem, profiles={}), choices, shadows),
-            find_couplings([names[row] for row in rows], errors, rules),
+            find_couplings(list(errors), np.array(list(errors.values())), rules),
         )
 
-    def _search(
-        self, pool: Executor, problem: Problem, assignments: list[Assignment]
-    ) -> dict[int, Outcome]:
-        if not assignments:
+    def _search(self, problem: Problem, assignments: Iterable[Assignment]) -> dict[int, Outcome]:
+        if not problem.profiles:
             return {}
         screen = Screen.of(problem.profiles, len(problem.panel.tick), problem.max_lag)
         parts: list[list[Assignment]] = [[] for _ in self._shares]
         for task in assignments:
             # By name, so that a target stays with its tables as other streams come and go.
-            name = problem.panel.names[task.row].encode(errors="replace")
-            parts[zlib.crc32(name) % len(parts)].append(task)
-        results = pool.map(lambda s, part: s.search(problem, screen, part), self._shares, parts)
+            parts[zlib.crc32(problem.panel.names[task.row].encode()) % len(parts)].append(task)
+        results = self._spread(problem, screen, parts)
         return dict(sorted(item for result in results for item in result.items()))
 
+    def _on_threads(
+        self, problem: Problem, screen: Screen, parts: Parts
+    ) -> list[dict[int, Outcome]]:
+        with ThreadPoolExecutor(_THREADS) as pool:
+            return list(pool.map(lambda s, p: s.search(problem, screen, p), self._shares, parts))
 
-def _profiles(pool: Executor, evidence: Evidence, panel: Panel) -> Mapping[int, Profile]:
+
+def _problem(evidence: Evidence, rules: Rules) -> Problem:
+    panel = with_occurrences(evidence)
+
     def profile(row: int) -> Profile | None:
         stream = evidence.streams[panel.names[row]]
         return Profile.of(panel, row, stream.kind) if stream.usable else None
 
-    profiles = pool.map(profile, range(len(panel.names)))
-    return {row: found for row, found in enumerate(profiles) if found}
+    with ThreadPoolExecutor(_THREADS) as pool:
+        found = pool.map(profile, range(len(panel.names)))
+    profiles = {row: profile for row, profile in enumerate(found) if profile}
+    segments = find_segments(panel.entity, [profile.jumps for profile in profiles.values()])
+    return Problem(panel, profiles, rules, segments)
+
+
+def _links(
+    problem: Problem, outcomes: Mapping[int, Outcome], shadows: Shadows, tick_seconds: float
+) -> Iterator[Link]:
+    names = problem.panel.names
+    for row, outcome in outcomes.items():
+        for parent in outcome.parents:
+            pair = names[parent.source], names[row]
+            doubted = parent.imitated or (parent.source, row) in shadows
+            if not doubted or pair in problem.rules.required:
+                yield Link(*pair, parent.lag * tick_seconds, parent.bits, parent.p_value)
 
 
 def _assignments(

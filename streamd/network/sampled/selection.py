@@ -12,7 +12,7 @@ from streamd.network.sampled.cycles import Cycles
 from streamd.network.sampled.problem import INTERACTION, Examiner
 from streamd.network.sampled.regression import Matrix
 from streamd.network.sampled.screening import SHORTLIST, Screen, Term
-from streamd.network.sampled.trials import Model, Trial
+from streamd.network.sampled.trials import Model
 
 _MOST_ROUNDS = 5
 _MOST_TERMS = 32
@@ -84,49 +84,44 @@ class Selection:
         return (model.extended(np.concatenate(blocks)) if blocks else model).residual[0]
 
     def require(self, source: int) -> None:
-        lags = range(1, self._examiner.problem.max_lag + 1)
-        self._add(*self._examiner.best_lag(self.model, source, lags))
+        term, trial = self._examiner.best_lag(self.model, source, self._examiner.problem.lags)
+        self._add(term, trial.shape)
 
     def grow(self, screen: Screen, near: Counts, allowed: Bools) -> None:
         """Screen and confirm, and again while strong parents may have hidden others."""
-        examiner = self._examiner
+        examiner, target = self._examiner, self._examiner.target
         allowed = allowed.copy()
-        nominees = screen.near(near, allowed)
+        by_near_tables = screen.near(near, allowed)
         for _ in range(_MOST_ROUNDS):
-            before, terms = self.model.variance, len(self._shapes)
-            shortlists = screen.far(examiner.target, self.model, allowed)
-            nominees += [term for shortlist in shortlists for term in shortlist]
-            slow = screen.slow(examiner.target, self.model, allowed)
-            self._confirm({*nominees, *(examiner.slow_lag(self.model, source) for source in slow)})
-            crowded = any(len(shortlist) == SHORTLIST for shortlist in shortlists)
-            if examiner.target.series.classes:
+            variance, terms = self.model.variance, len(self._shapes)
+            shortlists = screen.far(target, self.model, allowed)
+            slow = screen.slow(target, self.model, allowed)
+            nominees = {*by_near_tables, *shortlists[0], *shortlists[1]}
+            self._confirm(nominees | {examiner.slow_lag(self.model, source) for source in slow})
+            crowded = slow or SHORTLIST in map(len, shortlists)
+            unmasked = not target.series.classes and self.model.variance < _UNMASKED * variance
+            if len(self._shapes) == terms or not (crowded or unmasked):
+                break
+            if target.series.classes:
                 # A status's tables do not change with its model, so look further down them.
                 allowed[[term.source for term in nominees]] = False
-            elif slow or self.model.variance < _UNMASKED * before:
-                crowded = True
-            if len(self._shapes) == terms or not crowded:
-                break
-            nominees = []
+            by_near_tables = []
 
     def prune(self, required: Collection[int]) -> list[Parent]:
         """Drop the weakest source until each one left is needed, and return those."""
-        examiner = self._examiner
+        threshold, least_bits = self._examiner.problem.threshold, self._examiner.least_bits
         while True:
-            parents = [self._assess(source) for source in self.sources]
-            weak = [
-                parent
-                for parent in parents
-                if parent.source not in required
-                and (
-                    parent.p_value > examiner.problem.threshold or parent.bits < examiner.least_bits
-                )
-            ]
-            if not weak:
-                return parents
+            parents = [self._assess(source, suspected=False) for source in self.sources]
+            weak = [p for p in parents if p.p_value > threshold or p.bits < least_bits]
+            if not (weak := [parent for parent in weak if parent.source not in required]):
+                break
             weakest = max(weak, key=lambda parent: (parent.p_value, parent.lag)).source
             for term in [term for term in self._shapes if term.source == weakest]:
                 del self._shapes[term], self._features[term]
             self.model = self.without(())
+        if any(parent.imitated for parent in parents):
+            return [p if p.imitated else self._assess(p.source, suspected=True) for p in parents]
+        return parents
 
     def explains_away(self, known: int) -> bool:
         """Whether the chosen parents account for nearly all that a known source seemed to tell."""
@@ -139,7 +134,7 @@ class Selection:
 
     def _confirm(self, nominees: Iterable[Term]) -> None:
         """Add terms, best first. One is retested only when its last result puts it on top."""
-        queue: list[tuple[float, Term, int, int, float]] = []
+        queue: list[tuple[float, Term, int, int]] = []
         version = 0
 
         def enqueue(term: Term) -> None:
@@ -148,20 +143,20 @@ class Selection:
             trial = self._examiner.trial(self.model, term, enough)
             if trial.surprise >= enough:
                 priority = trial.surprise * (1 - _LAG_HANDICAP * term.lag)
-                heapq.heappush(queue, (-priority, term, version, trial.shape, trial.surprise))
+                heapq.heappush(queue, (-priority, term, version, trial.shape))
 
         for term in sorted(nominees):
             enqueue(term)
         while queue and self._has_room():
-            _, term, tested, shape, surprise = heapq.heappop(queue)
+            _, term, tested, shape = heapq.heappop(queue)
             if tested < version:
                 enqueue(term)
-                continue
-            version += 1
-            if self.adopt_cycles(term.source):
+            elif self.adopt_cycles(term.source):
+                version += 1
                 enqueue(term)
-            elif self._shapes.get(term, -1) < (INTERACTION if shape == INTERACTION else 0):
-                self._add(term, Trial(surprise, shape))
+            elif term not in self._shapes or self._shapes[term] < shape == INTERACTION:
+                version += 1
+                self._add(term, shape)
                 for lag in self._around(term.lag):
                     enqueue(Term(term.source, lag))
 
@@ -183,19 +178,18 @@ class Selection:
         self.model = self.without(())
         return True
 
-    def _add(self, term: Term, trial: Trial) -> None:
-        features: Matrix = self._examiner.features(term, trial.shape)
-        self._shapes[term], self._features[term] = trial.shape, features
-        self.model = self.model.extended(features)
+    def _add(self, term: Term, shape: int) -> None:
+        self._shapes[term], self._features[term] = shape, self._examiner.features(term, shape)
+        self.model = self.model.extended(self._features[term])
 
-    def _assess(self, source: int) -> Parent:
-        others = self.without({source})
+    def _assess(self, source: int, *, suspected: bool) -> Parent:
+        examiner, others = self._examiner, self.without({source})
         terms = [term for term in self._shapes if term.source == source]
-        lags = sorted({lag for term in terms for lag in self._around(term.lag)})
-        best, trial = self._examiner.best_lag(others, source, lags)
+        lags = [term.lag for term in terms]
+        lags += [near for lag in lags for near in self._around(lag)]
+        best, trial = examiner.best_lag(others, source, dict.fromkeys(lags))
         bits = others.bits(np.concatenate([self._features[term] for term in terms]))
-        examiner = self._examiner
         p_value = examiner.p_value(trial)
-        strict = examiner.p_value(examiner.strict_trial(others, best))
+        strict = examiner.p_value(examiner.strict_trial(others, best, suspected=suspected))
         imitated = p_value <= examiner.problem.threshold < strict
         return Parent(source, best.lag, bits, p_value if imitated else strict, imitated)

@@ -15,6 +15,9 @@ from streamd.network.sampled.baseline import Target
 from streamd.network.sampled.regression import Matrix
 from streamd.network.sampled.selection import Parent
 
+Shadows = dict[tuple[int, int], int]
+"""For each (source, target) that is a shadow, the stream that casts it."""
+
 _LEAST_BLUR = 0.15
 """Allows for noise too slight to measure, and for shapes that the regression fits roughly."""
 
@@ -34,10 +37,7 @@ def blur(target: Target, level: Matrix) -> float:
     return min(missed + noise / (variance - first * first / variance + 1e-12), 1.0)
 
 
-def find_shadows(
-    parents: Mapping[int, list[Parent]], blurs: Mapping[int, float]
-) -> dict[tuple[int, int], int]:
-    """For each (source, target) that is a shadow, the stream that casts it."""
+def find_shadows(parents: Mapping[int, list[Parent]], blurs: Mapping[int, float]) -> Shadows:
     links = {
         (parent.source, row): parent
         for row, found in parents.items()

@@ -1,7 +1,7 @@
 """The conditional test: do some features predict what a regression leaves unexplained?
 
 A score test gives each shape of link a chi-squared statistic. `Response.confirmed` and
-`Response.unimitated` then lower it for the ways in which telemetry breaks that test.
+`Surroundings.unimitated` then lower it for the ways in which telemetry breaks that test.
 """
 
 import math
@@ -83,30 +83,6 @@ class Response:
             robust = max(robust, min(ratio, _WORTH_OF_A_COINCIDENCE * robust))
         return min(plain, robust)
 
-    def unimitated(self, directions: Matrix, past: Matrix, future: Matrix) -> float:
-        """The share of the statistic that a cause common to source and target cannot explain.
-
-        A true source's `future` says nothing more of the target, once its `past` is known (Sims's
-        test). If it does, only what the link adds to both counts, in the direction first found.
-        """
-        around = np.concatenate([directions, past, future]).astype(np.float64)
-        gram, overlap = around @ around.T, around @ self.scores.T
-        link, causal = len(directions), len(around) - len(future)
-
-        def explained(part: slice, overlap: Floats) -> Floats:
-            return whitener(gram[part, part], 1e3 * gram.diagonal()[part]) @ overlap[part]
-
-        whole, before = explained(slice(None), overlap), explained(slice(causal), overlap)
-        foresight = whole[len(before) :]
-        if surprise(float(np.vdot(foresight, foresight)), foresight.size) < _FORESIGHT:
-            return 1.0
-        plain = float(np.vdot(overlap[:link], overlap[:link]))
-        scores = explained(slice(link, None), overlap)
-        fitted = explained(slice(link, None), gram[:, :link] @ overlap[:link])
-        gain = max(plain - float(np.vdot(fitted, scores)), 0.0)
-        size = max(plain - float(np.vdot(fitted, fitted)), 1e-6 * plain)
-        return min(gain * gain / (size * plain + 1e-12), 1.0)
-
     def bits(self, directions: Matrix) -> float:
         """The information a sample that `directions` add, less what chance alone would fit."""
         samples = self.scores.shape[1]
@@ -129,6 +105,43 @@ def _log_likelihood(outcomes: Matrix, residual: Matrix) -> float:
     chances = np.maximum(outcomes - residual, floors[:, None].astype(np.float32))
     observed = np.einsum("kt,kt->t", chances, outcomes) / chances.sum(axis=0)
     return float(np.log(observed).sum(dtype=np.float64))
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """A source's values before a link's lag and after the target's tick, less what a model spans.
+
+    A common cause is `suspected` once one has shown itself in another source of the same target.
+    """
+
+    past: Matrix
+    future: Matrix
+    suspected: bool
+
+    def unimitated(self, directions: Matrix, scores: Matrix) -> float:
+        """The share of the statistic that a cause common to source and target cannot explain.
+
+        A true source's `future` says nothing more of the target, once its `past` is known (Sims's
+        test). If it does, only what the link adds to both counts, in the direction first found.
+        """
+        around = np.concatenate([directions, self.past, self.future]).astype(np.float64)
+        gram, overlap = around @ around.T, around @ scores.T
+        link, causal = len(directions), len(around) - len(self.future)
+
+        def explained(part: slice, overlap: Floats) -> Floats:
+            return whitener(gram[part, part], 1e3 * gram.diagonal()[part]) @ overlap[part]
+
+        whole, before = explained(slice(None), overlap), explained(slice(causal), overlap)
+        foresight = whole[len(before) :]
+        foreseen = surprise(float(np.vdot(foresight, foresight)), foresight.size) > _FORESIGHT
+        if not (foreseen or self.suspected):
+            return 1.0
+        plain = float(np.vdot(overlap[:link], overlap[:link]))
+        shown = explained(slice(link, None), overlap)
+        fitted = explained(slice(link, None), gram[:, :link] @ overlap[:link])
+        gain = max(plain - float(np.vdot(fitted, shown)), 0.0)
+        size = max(plain - float(np.vdot(fitted, fitted)), 1e-6 * plain)
+        return min(gain * gain / (size * plain + 1e-12), 1.0)
 
 
 @dataclass(frozen=True)
@@ -186,12 +199,9 @@ class Model:
         features: Matrix,
         shapes: Sequence[slice],
         enough: float = 0.0,
-        surroundings: tuple[Matrix, Matrix] | None = None,
+        surroundings: Surroundings | None = None,
     ) -> Trial:
-        """Test each slice of `features`. A surprise under `enough` is only an upper bound.
-
-        `surroundings` holds the source's further past and its future, to check for a common cause.
-        """
+        """Test each slice of `features`. A surprise under `enough` is only an upper bound."""
         left = self.regression.leftover(features)
         exact = left.astype(np.float64)
         gram, energies = exact @ exact.T, energy(features * self.regression.weights)
@@ -207,14 +217,13 @@ class Model:
         if options[0][0] < enough:
             return Trial(*options[0][:2])
         best = Trial(0.0, 0)
-        around = [self.regression.leftover(part) for part in surroundings or ()]
         for bound, number, weights, response in options:
             if bound <= best.surprise:
                 break
             directions = weights.astype(np.float32) @ left[shapes[number]]
             statistic = response.confirmed(directions, self.regression.freedom)
-            if around:
-                statistic *= response.unimitated(directions, *around)
+            if surroundings:
+                statistic *= surroundings.unimitated(directions, response.scores)
             found = surprise(statistic, len(weights) * len(response.scores))
             if found > best.surprise:
                 best = Trial(found, number)
