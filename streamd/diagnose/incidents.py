@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from streamd.arrays import Ints
-from streamd.hawkes.attribution import Attribution, attribute
+from streamd.hawkes.attribution import Attribution, attribute, roots
 from streamd.hawkes.log import AlarmLog
 from streamd.network.result import Network
 
@@ -78,7 +78,7 @@ def find_incidents(
         return []
     log = AlarmLog.from_evidence(network.evidence)
     found = attribute(network.alarms, log)
-    root = found.roots()
+    root = roots(found.parent)
     sizes = np.bincount(root, minlength=len(log))
     inside = log.time >= (-np.inf if since is None else since)
     inside &= log.time <= (np.inf if until is None else until)

@@ -20,12 +20,17 @@ class Attribution:
     parent: Ints
     probability: Floats
 
-    def roots(self) -> Ints:
-        """The row of each alarm's first ancestor, which is its own if it has no parent."""
-        root = np.where(self.parent < 0, np.arange(len(self.parent)), self.parent)
-        while not np.array_equal(older := root[root], root):
-            root = older
-        return root
+
+def roots(parent: Ints) -> Ints:
+    """The row of each alarm's first ancestor, which is its own if it has no parent.
+
+    >>> roots(np.array([-1, 0, -1, 1])).tolist()
+    [0, 0, 2, 0]
+    """
+    root = np.where(parent < 0, np.arange(len(parent)), parent)
+    while not np.array_equal(older := root[root], root):
+        root = older
+    return root
 
 
 def attribute(model: HawkesModel, log: AlarmLog) -> Attribution:

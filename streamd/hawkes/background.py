@@ -15,6 +15,8 @@ CALENDAR_SECONDS = (60.0, 3600.0, 86400.0)
 WIDTHS = np.array([1.5, 8.5, 64.5, 512.5, 4096.5, 32768.5])
 """Half-widths of windows, in shortest bins. The halves keep whole time stamps off the rims."""
 MIN_REPEATS = 30
+JEFFREYS = 0.5
+"""The shape of the Gamma prior on a rate of which nothing is known."""
 
 
 class Background:
@@ -25,6 +27,10 @@ class Background:
         self.widths = WIDTHS * index.edges[1]
         self.reach = index.in_units(self.widths)
         self.totals = np.bincount(self.log.entity[onsets.rows], minlength=len(self.log.entities))
+        # What the whole fleet shares falls on each entity by its share of the other alarms.
+        weights = self.totals + gamma_prior(self.totals, len(self.totals))[0]
+        self.shares = weights / weights.sum()
+        self.share = (weights[self.log.entity[events.rows]] - 1) / (weights.sum() - 1)
 
     def terms(self) -> Floats:
         """A row for each term. The first is the flat rate."""
@@ -37,21 +43,26 @@ class Background:
             return np.array(rows)
         rows.append((totals[entity] - 1) / (totals.sum() * log.seconds))
         rows.append((index.totals[entity] - 1) / (len(log) * log.seconds))
-        # What the whole fleet shares falls on each entity by its share of the other alarms.
-        weights = totals + 0.25 * totals.mean()
-        share = (weights[entity] - 1) / weights.sum()
         moments, asked = np.sort(index.moments[self.onsets.rows]), index.moments[self.events.rows]
         anywhere = _around(moments, asked, self.reach)
-        storms = scaled(anywhere - near, self._exposure_elsewhere(weights / weights.sum()))
-        rows.extend(share * row for row in (*storms, *self._schedules(moments, asked, anywhere)))
-        return np.array(rows)
+        storms = self._storms(anywhere - near)
+        jobs = (self.share * row for row in self._schedules(moments, asked, anywhere))
+        return np.vstack([rows, storms, *jobs])
 
-    def _exposure_elsewhere(self, shares: Floats) -> Floats:
-        """For each width, the watched seconds around the onsets, on other entities by share."""
+    def anywhere(self, stream: int) -> Floats:
+        """A stream's alarms on all entities, in each bin of delay before each event."""
+        index = self.index
+        asked = index.moments[self.events.rows]
+        return _count(np.sort(index.moments[index.of(stream).rows]), asked, index.offsets)
+
+    def _storms(self, elsewhere: Floats) -> Floats:
+        """The onsets on other entities at about the same time, scaled to this entity's share."""
         log, rows = self.log, self.onsets.rows
         time, widths = log.time[rows], self.widths[:, None]
         around = log.watched(time + widths) - log.watched(time - widths)
-        return around @ (1 - shares[log.entity[rows]])
+        odds = self.shares / (1 - self.shares)
+        exposure = around @ (odds.sum() - odds[log.entity[rows]])
+        return scaled(elsewhere * self.share / (1 - self.share), exposure)
 
     def _schedules(self, keys: Ints, queries: Ints, near: Floats) -> Iterator[Floats]:
         """The onsets at the same phase of other cycles, for each period and width."""
@@ -76,21 +87,34 @@ class Background:
         return [60.0 * best] if times[best] >= MIN_REPEATS and peak.max() > 3 else []
 
 
+def gamma_prior(counts: Floats | Ints, entities: int) -> tuple[float, float]:
+    """The shape and mean of a Gamma prior on entities' counts, from their mean and spread.
+
+    Entities that are not listed count zero.
+    """
+    mean = (float(counts.sum()) + JEFFREYS) / entities
+    excess = float(counts @ counts) / entities - mean**2 - mean
+    return mean**2 / max(excess, 1e-3 * mean**2), mean
+
+
 def scaled(counts: Floats, exposure: Floats) -> Floats:
     """Each row over its integral. A row that is never exposed is zero."""
     return np.asarray(counts / np.where(exposure > 0, exposure, np.inf)[:, None])
 
 
+def _count(keys: Ints, queries: Ints, offsets: Ints) -> Floats:
+    """`count_between` for queries in any order."""
+    order = np.argsort(queries)
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    return count_between(keys, queries[order], offsets).take(place, axis=1)
+
+
 def _around(keys: Ints, queries: Ints, reach: Ints) -> Floats:
     """For each reach, how many of the sorted keys lie that close to each query."""
-    order = np.argsort(queries)
-    rings = count_between(keys, queries[order], np.concatenate([-reach[::-1], reach]))
+    rings = _count(keys, queries, np.concatenate([-reach[::-1], reach]))
     inner = len(reach) - 1
-    out = np.empty((len(reach), len(queries)))
-    out[0, order] = total = rings[inner]
-    for k in range(1, len(reach)):
-        out[k, order] = total = total + rings[inner - k] + rings[inner + k]
-    return out
+    return np.array([rings[inner - k : inner + k + 1].sum(axis=0) for k in range(len(reach))])
 
 
 def _same_phase(keys: Ints, queries: Ints, stride: int, period: int, reach: Ints) -> Floats:

@@ -4,13 +4,11 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from streamd.arrays import Floats
+from streamd.hawkes.background import JEFFREYS, gamma_prior
 from streamd.hawkes.index import LINKED
 from streamd.hawkes.model import BaseRates, Excitation, Intensity
 from streamd.hawkes.regression import Regression
 from streamd.hawkes.solver import Mixture
-
-JEFFREYS = 0.5
-"""The shape of the Gamma prior on a rate."""
 
 
 def intensity(regression: Regression, fit: Mixture) -> Intensity:
@@ -30,15 +28,14 @@ def excitation(regression: Regression, fit: Mixture, source: int, p_value: float
     weights[LINKED:] *= degree
     children = weights * _by_side(regression, fit, source)
     triggered = float(children.sum())
-    spread = np.zeros(len(owned))
-    spread[owned] = weights.ravel()
+    variance = float(weights.ravel() @ fit.covariance[np.ix_(owned, owned)] @ weights.ravel())
     rest = fit.minus(owned).fitted()
     lost = max(fit.log_likelihood - rest.log_likelihood, 0.0)
     return Excitation(
         source=log.names[source],
         target=log.names[regression.target],
         triggered=triggered,
-        interval=_credible_interval(triggered, fit.variance(spread), alarms),
+        interval=_credible_interval(triggered, variance, alarms),
         delay_seconds=_median_delay(design.edges, children.sum(axis=0), design.resolution),
         neighbour_share=float(children[LINKED:].sum() / triggered) if triggered else 0.0,
         explained=float(fit.counts[owned].sum() / regression.size),
@@ -65,10 +62,8 @@ def _base_rates(regression: Regression, fit: Mixture) -> BaseRates:
     log, unparented = regression.design.log, fit.owner < 0
     share = (fit.counts * unparented) @ fit.terms / fit.rate
     entities, place = np.unique(log.entity[regression.events.rows], return_inverse=True)
-    counts, everywhere = np.bincount(place, share), len(log.entities)
-    mean = (counts.sum() + JEFFREYS) / everywhere
-    excess = counts @ counts / everywhere - mean**2 - mean
-    shape = mean**2 / max(excess, 1e-3 * mean**2)
+    counts = np.bincount(place, share).astype(float)
+    shape, mean = gamma_prior(counts, len(log.entities))
     scale = regression.thinning / (log.seconds * (1 + shape / mean))
     return BaseRates(entities.astype(np.int64), (counts + shape) * scale, float(shape * scale))
 

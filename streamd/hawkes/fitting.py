@@ -1,6 +1,8 @@
 """Fit a Hawkes process to a log, and find its direct links."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from streamd.hawkes.model import Excitation, HawkesModel, Intensity
 from streamd.hawkes.regression import Regression
 
 Pairs = Collection[tuple[str, str]]
+THREADS = 2
 ECHO_RATIO = 0.5
 ECHO_TRIGGERED = 0.1
 
@@ -48,29 +51,46 @@ def fit_targets(
     """The model of some streams of a log. Those with no watched alarm are left out."""
     log = design.log
     barred, forced = _sources_by_target(log, forbidden), _sources_by_target(log, required)
-    intensities, found = {}, {}
-    tied: dict[tuple[str, str], float] = {}
-    for target in targets:
-        regression = Regression(design, target)
-        if not regression.size:
-            continue
-        mixture, p_values = regression.select(forced[target], barred[target], level)
-        mixture = regression.trimmed(mixture)
-        intensities[log.names[target]] = estimates.intensity(regression, mixture)
-        for source, p_value in sorted(p_values.items()):
-            if p_value <= level or source in forced[target]:
-                link = estimates.excitation(regression, mixture, source, p_value)
-                found[link.source, link.target] = link
-        for other, bits in ties.companions(regression, mixture, level / len(log.names)).items():
-            one, two = sorted((log.names[target], log.names[other]))
-            tied[one, two] = max(bits, tied.get((one, two), 0.0))
+    with ThreadPoolExecutor(THREADS) as pool:
+        results = pool.map(lambda t: _fit_target(design, t, level, forced[t], barred[t]), targets)
+        fits = [result for result in results if result]
+    intensities = {target.name: target.intensity for target in fits}
+    found = {(link.source, link.target): link for target in fits for link in target.excitations}
     links = {
-        pair: link
-        for pair, link in found.items()
-        if pair in required or not (pair[::-1] in found and _is_echo(design, intensities, link))
+        (source, target): link
+        for (source, target), link in found.items()
+        if (source, target) in required or not _is_echo(design, link, found.get((target, source)))
     }
-    return HawkesModel(
-        design.edges, log.entities, design.index.neighbours.links, intensities, links, tied
+    tied: dict[tuple[str, str], float] = {}
+    for target in fits:
+        for other, bits in target.ties.items():
+            pair = min(target.name, other), max(target.name, other)
+            tied[pair] = max(bits, tied.get(pair, 0.0))
+    topology = design.index.neighbours.links
+    return HawkesModel(design.edges, log.entities, topology, intensities, links, tied)
+
+
+@dataclass(frozen=True)
+class _Target:
+    name: str
+    intensity: Intensity
+    excitations: list[Excitation]
+    ties: dict[str, float]
+
+
+def _fit_target(
+    design: Design, target: int, level: float, required: list[int], barred: list[int]
+) -> _Target | None:
+    regression = Regression(design, target, level)
+    if not regression.size:
+        return None
+    mixture, p_values = regression.select(required, barred)
+    mixture = regression.trimmed(mixture)
+    return _Target(
+        design.log.names[target],
+        estimates.intensity(regression, mixture),
+        [estimates.excitation(regression, mixture, *test) for test in sorted(p_values.items())],
+        ties.companions(regression, mixture),
     )
 
 
@@ -82,17 +102,19 @@ def _sources_by_target(log: AlarmLog, pairs: Pairs) -> list[list[int]]:
     return sources
 
 
-def _is_echo(design: Design, intensities: Mapping[str, Intensity], link: Excitation) -> bool:
+def _is_echo(design: Design, link: Excitation, opposite: Excitation | None) -> bool:
     """Whether a link is a faint reflection of the opposite one, with no delay of its own.
 
-    Skewed clocks and faults that raise their alarm again put some effects before their cause.
+    Skewed clocks, and faults that raise their alarm again, put some effects before their cause.
     """
-
-    def children(source: str, target: str) -> np.ndarray:
-        kernel = intensities[target].kernels.get(source, np.zeros(1))
-        return np.asarray(design.sizes[design.log.number(source)] * kernel)
-
-    own, opposite = children(link.source, link.target), children(link.target, link.source)
-    stands_out = (own - opposite > 3 * np.sqrt(own + opposite)).any()
-    faint = link.triggered < ECHO_TRIGGERED and own.sum() < ECHO_RATIO * opposite.sum()
-    return bool(faint and not stands_out)
+    if opposite is None or link.triggered >= ECHO_TRIGGERED:
+        return False
+    index, (source, target) = design.index, map(design.log.number, (link.source, link.target))
+    children = link.triggered * design.sizes[source]
+    if children >= ECHO_RATIO * opposite.triggered * design.sizes[target]:
+        return False
+    forth, back = (
+        index.counts(first, index.of(second).keys, index.offsets).sum(axis=1)
+        for first, second in ((source, target), (target, source))
+    )
+    return not (forth - back > 3 * np.sqrt(forth + back)).any()

@@ -41,12 +41,13 @@ class AlarmIndex:
         self.any = len(log.names)
         self.unit = edges[1] / UNITS
         self.origin = float(log.time.min()) if len(log) else 0.0
-        self.moments = self.in_units(log.time - self.origin)
         self.offsets = self.in_units(edges)
+        length = (float(log.time.max(initial=self.origin)) - self.origin) / self.unit
         # Entities lie so far apart that no window of delays reaches from one to the next.
-        self.stride = int(self.moments.max(initial=0)) + 4 * int(self.offsets[-1]) + FARTHEST
+        self.stride = round(length) + 4 * int(self.offsets[-1]) + FARTHEST
         if self.stride * len(log.entities) >= 2**62:
             raise UserError(f"the alarms span too long a time for bins of {edges[1]:g} s")
+        self.moments = self.in_units(log.time - self.origin)
         self.totals = np.bincount(log.entity, minlength=len(log.entities))
         self.neighbours = _affordable_neighbours(log)
         rows = np.arange(len(log))
@@ -98,8 +99,8 @@ def delay_edges(step_seconds: float, tick_seconds: float, max_delay_seconds: flo
 def resolution(log: AlarmLog, tick_seconds: float) -> float:
     """The longest step of which all differences between time stamps are multiples."""
     unit = min(tick_seconds, 1.0) / UNITS
-    steps = np.rint((log.time - log.time[:1]) / unit).astype(np.int64)
-    return max(1, int(np.gcd.reduce(steps))) * unit
+    steps = np.rint((log.time - log.time[:1]) / unit).clip(-(2**62), 2**62)
+    return max(1, int(np.gcd.reduce(steps.astype(np.int64)))) * unit
 
 
 def _affordable_neighbours(log: AlarmLog) -> Neighbours:
@@ -119,15 +120,17 @@ def count_between(keys: Ints, queries: Ints, offsets: Ints) -> Floats:
 
     All three are sorted.
     """
-    out = np.zeros((len(offsets) - 1, len(queries)))
-    for k in range(len(offsets)):
-        older = 0
-        for n in range(len(queries)):
-            limit = queries[n] - offsets[k]
-            while older < len(keys) and keys[older] < limit:
-                older += 1
-            if k > 0:
-                out[k - 1, n] -= older
-            if k < len(offsets) - 1:
-                out[k, n] = older
+    bins = len(offsets) - 1
+    out = np.zeros((bins, len(queries)))
+    older = np.zeros(bins + 2, np.int64)
+    for n in range(len(queries)):
+        for k in range(bins, -1, -1):
+            at = max(older[k], older[k + 1])
+            while at < len(keys) and keys[at] < queries[n] - offsets[k]:
+                at += 1
+            older[k] = at
+            if k < bins:
+                out[k, n] = at - older[k + 1]
+            if at == len(keys) or keys[at] >= queries[n] - offsets[0]:
+                break
     return out

@@ -99,7 +99,7 @@ class AlarmLog:
         """How long the feed was watched."""
         return float(np.diff(self.spans).sum())
 
-    def take(self, rows: Bools) -> "AlarmLog":
+    def take(self, rows: Bools | Ints) -> "AlarmLog":
         """These alarms alone, with the same names, spans and links."""
         return replace(
             self,

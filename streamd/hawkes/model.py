@@ -31,7 +31,7 @@ class Intensity:
 
     `kernels[source][side, bin]` is the number of alarms that one alarm of the source sets off
     in that bin of delay, on its own entity (side 0) or on each linked one (side 1, if there are
-    links). The sources are the stream itself and all that predict it, links or not.
+    links). The stream's own past is one of the sources.
     """
 
     base: BaseRates

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamd.arrays import Bools, Floats, Ints
 from streamd.kernel import kernel
@@ -14,6 +15,7 @@ BACKGROUND = -1
 """The owner of terms that stand for no stream."""
 TOLERANCE_NATS = 0.01
 MAX_STEPS = 60
+NEGLIGIBLE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,10 @@ class Mixture:
         """Without these terms. The first term takes over their events."""
         return Mixture(self.terms[~dropped], self.owner[~dropped], self._moved(dropped)[~dropped])
 
+    def silenced(self, dropped: Bools) -> "Mixture":
+        """As `minus`, but the terms keep their places, as rows of zeros."""
+        return Mixture(self.terms * ~dropped[:, None], self.owner, self._moved(dropped))
+
     def most_lost(self, dropped: Bools) -> float:
         """A quick upper bound on the nats that the best fit without these terms would lose."""
         return self.log_likelihood - replace(self, counts=self._moved(dropped)).log_likelihood
@@ -70,18 +76,32 @@ class Mixture:
             pull = terms @ (1 / (counts @ terms))
             counts *= pull
             used = np.flatnonzero((counts > 0) | (pull > 1))
-            counts[used], promised = _newton_step(terms[used], counts[used])
+            counts[used], promised = _newton_step(terms, used, counts)
             if promised < TOLERANCE_NATS and pull.max() < 2:
                 break
         return replace(self, counts=counts)
 
-    def variance(self, weights: Floats) -> float:
-        """Laplace's approximation to the posterior variance of `weights @ counts`."""
-        used = self.counts > 1e-6
+    @cached_property
+    def covariance(self) -> Floats:
+        """Laplace's approximation to the posterior covariance of the counts above zero."""
+        used = self.counts > NEGLIGIBLE
         shares = self.terms[used] / self.rate
-        # A faint prior keeps the variance finite where two terms are the same.
-        curvature = shares @ shares.T + np.eye(used.sum()) / len(self.rate) ** 2
-        return float(weights[used] @ np.linalg.solve(curvature, weights[used]))
+        # A faint prior keeps it finite where two terms are the same.
+        curvature = shares @ shares.T + np.eye(len(shares)) / len(self.rate) ** 2
+        covariance = np.zeros((len(used), len(used)))
+        covariance[np.ix_(used, used)] = np.linalg.inv(curvature)
+        return covariance
+
+    def worth(self) -> Floats:
+        """Roughly the nats that each term adds, when others may stand in for it."""
+        used = self.counts > NEGLIGIBLE
+        shares = self.terms[used] / self.rate
+        parts = np.minimum(self.counts[used, None] * shares, 1 - 1e-9)
+        alone = -np.log1p(-parts).sum(axis=1) - self.counts[used]
+        inflation = self.covariance.diagonal()[used] * (shares**2).sum(axis=1)
+        worth = np.zeros(len(used))
+        worth[used] = alone / np.maximum(inflation, 1)
+        return worth
 
     def _moved(self, dropped: Bools) -> Floats:
         counts = np.where(dropped, 0.0, self.counts)
@@ -108,17 +128,28 @@ def _most_promising(null: Mixture, candidates: Floats) -> int:
     return int(np.log1p(blend * excess).sum(axis=1).argmax())
 
 
-def _newton_step(terms: Floats, counts: Floats) -> tuple[Floats, float]:
-    """Better counts, and the gain that a full step promised. Overwrites `terms`."""
-    terms /= counts @ terms
-    slope = terms.sum(axis=1) - 1
-    step = _bounded_step(terms @ terms.T, slope, counts)
-    change, promised = step @ terms, float(slope @ step)
+def _newton_step(terms: Floats, used: Ints, counts: Floats) -> tuple[Floats, float]:
+    """Better counts for the used terms, and the gain that a full step promised."""
+    shares = _scaled_rows(terms, used, 1 / (counts @ terms))
+    slope = shares.sum(axis=1, dtype=float) - 1
+    step = _bounded_step((shares @ shares.T).astype(float), slope, counts[used])
+    change, promised = step.astype(np.float32) @ shares, float(slope @ step)
     # A rate that falls close to zero takes many steps to climb back.
-    length = 0.95 / max(0.95, -change.min())
-    while length > 1e-6 and np.log1p(length * change).sum() < length * step.sum():
+    length = 0.95 / max(0.95, -float(change.min()))
+    while length > 1e-3 and np.log1p(length * change).sum(dtype=float) < length * step.sum():
         length /= 2
-    return counts + length * step, promised
+    return counts[used] + length * step, promised
+
+
+@kernel
+def _scaled_rows(terms: Floats, rows: Ints, scale: Floats) -> NDArray[np.float32]:
+    """`terms[rows] * scale` in single precision, which is enough to choose a direction."""
+    out = np.empty((len(rows), len(scale)), np.float32)
+    for k in range(len(rows)):
+        term = terms[rows[k]]
+        for n in range(len(scale)):
+            out[k, n] = term[n] * scale[n]
+    return out
 
 
 @kernel

@@ -11,7 +11,7 @@ MIN_TIES = 3
 MIN_SHARE = 0.01
 
 
-def companions(regression: Regression, fit: Mixture, level: float) -> dict[int, float]:
+def companions(regression: Regression, fit: Mixture) -> dict[str, float]:
     """The streams that tie with the target more often than its fitted rate explains, with bits.
 
     Each is tested given the others, and given its own alarms a few stamps to either side.
@@ -39,9 +39,9 @@ def companions(regression: Regression, fit: Mixture, level: float) -> dict[int, 
     found = {}
     for stream in reversed(shortlist):
         rest = joint.minus(joint.owner == stream).fitted()
-        if p_value(rest, blocks[stream])[0] > level:
+        if p_value(rest, blocks[stream])[0] > regression.level / index.any**2:
             joint = rest
         else:
             nats = joint.log_likelihood - rest.log_likelihood
-            found[stream] = nats * regression.thinning / math.log(2)
+            found[design.log.names[stream]] = nats * regression.thinning / math.log(2)
     return found

@@ -7,11 +7,12 @@ from streamd.hawkes.design import Design
 from streamd.hawkes.fitting import fit
 from streamd.hawkes.log import AlarmLog
 from streamd.hawkes.model import Excitation, HawkesModel
-from streamd.hawkes.regression import KEEP_LEVEL, Regression
+from streamd.hawkes.regression import Regression
 from streamd.network.findings import Coupling, Findings, Link, Reason, Rules, Triggering, Verdict
 from streamd.symbols.evidence import Evidence
 
 FEW_ALARMS = 5
+RELATED_LEVEL = 0.01
 MOST_PARENTS = 10
 """With at most this many edges a stream on average, error control accepts no larger p-value."""
 
@@ -73,7 +74,7 @@ def _explain(
     if target not in model.intensities or source not in log.names:
         return Verdict(Reason.TOO_LITTLE_DATA)
     design = Design(log, tick_seconds, rules.max_delay_seconds)
-    regression = Regression(design, log.number(target))
+    regression = Regression(design, log.number(target), RELATED_LEVEL)
     if min(regression.size, design.sizes[log.number(source)]) < FEW_ALARMS:
         return Verdict(Reason.TOO_LITTLE_DATA)
     parents = [name for name in model.intensities[target].kernels if name not in (source, target)]
@@ -93,11 +94,11 @@ def _first_failure(
         return result.plain, result.p_value
 
     for reason, given in ((Reason.UNRELATED, []), (Reason.OWN_PAST, [target])):
-        if (plain := test(given)[0]) > KEEP_LEVEL:
+        if (plain := test(given)[0]) > RELATED_LEVEL:
             return Verdict(reason, p_value=plain)
     plain, p_value = test([target, *parents])
-    if plain > KEEP_LEVEL:
-        alone = [name for name in parents if test([target, name])[0] > KEEP_LEVEL]
+    if plain > RELATED_LEVEL:
+        alone = [name for name in parents if test([target, name])[0] > RELATED_LEVEL]
         return Verdict(Reason.OTHER_STREAMS, tuple(alone or parents), plain)
     # What is left is a weak sign, one that episodes explain, or an echo of the opposite link.
     echo = p_value <= rules.false_discovery_rate / max(rules.pairs, 1)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -66,7 +67,7 @@ def test_periods_add_up_on_recent_evidence_with_new_devices(
     whole = build_evidence(window, Reading(links=linked_names(renamed)))
     cuts = [200_000.0, 200_001.0, *log.time[log.time > 200_001][:40:3], 230_000.0]
     parts = []
-    for since, until in zip(cuts, cuts[1:], strict=False):
+    for since, until in pairwise(cuts):
         recent = recent_evidence(window.between(0, until), whole, since - model.reach_seconds)
         parts.append(alarm_influence(model, recent, [PAIR], since, until)[PAIR])
 

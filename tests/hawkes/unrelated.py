@@ -11,6 +11,7 @@ from streamd.hawkes.log import AlarmLog
 
 DAY = 86400.0
 SECONDS = 10 * DAY
+SITE = 10
 Rng = np.random.Generator
 Drawn = tuple[np.ndarray, np.ndarray]
 Trap = Callable[[Rng, Rng, int], Drawn]
@@ -68,6 +69,14 @@ def storms(rng: Rng, shared: Rng, devices: int) -> Drawn:
     return time, device
 
 
+def waves(rng: Rng, shared: Rng, devices: int) -> Drawn:
+    """Storms that reach the streams one after another, on all devices alike."""
+    time, device = steady(rng, shared, devices, 1000)
+    starts = shared.uniform(0, SECONDS, 25) + rng.uniform(0, 300)
+    time[:700] = rng.choice(starts, 700) + rng.exponential(30, 700)
+    return time, device
+
+
 def device_bursts(rng: Rng, shared: Rng, devices: int) -> Drawn:
     """One device at a time, for a minute to three hours."""
     starts, places = steady(shared, shared, devices, 150)
@@ -104,6 +113,14 @@ def tied(rng: Rng, shared: Rng, devices: int) -> Drawn:
     return np.repeat(np.floor(time), repeats), np.repeat(device, repeats)
 
 
+def site_faults(rng: Rng, shared: Rng, devices: int) -> Drawn:
+    """Each fault raises one stream's alarm on most devices of a site, within two seconds."""
+    time, device = steady(rng, shared, devices, 150)
+    fault, member = np.nonzero(rng.random((150, SITE)) < 0.8)
+    place = (device[fault] // SITE * SITE + member) % devices
+    return np.floor(time[fault] + rng.uniform(0, 1.5, len(fault))), place
+
+
 TRAPS: tuple[Trap, ...] = (
     steady,
     self_exciting,
@@ -113,18 +130,25 @@ TRAPS: tuple[Trap, ...] = (
     nightly_job,
     staggered_job,
     storms,
+    waves,
     device_bursts,
     churn,
     outages,
     coarse_stamps,
     tied,
+    site_faults,
 )
 
 
-def unrelated(trap: Trap, seed: int, streams: int = 8, devices: int = 30) -> AlarmLog:
+def unrelated(
+    trap: Trap, seed: int, streams: int = 8, devices: int = 30, linked: bool = False
+) -> AlarmLog:
+    """If `linked`, the devices of each site are linked to its first one."""
     drawn = [
         trap(np.random.default_rng([seed, 1, stream]), np.random.default_rng([seed, 2]), devices)
         for stream in range(streams)
     ]
     time, device = map(np.concatenate, zip(*drawn, strict=True))
-    return AlarmLog.of(time, np.repeat(range(streams), [len(t) for t, _ in drawn]), device)
+    stream = np.repeat(range(streams), [len(t) for t, _ in drawn])
+    links = [(k, k // SITE * SITE) for k in range(devices) if linked and k % SITE]
+    return AlarmLog.of(time, stream, device, links=links)
