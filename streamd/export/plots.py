@@ -147,7 +147,9 @@ def _draw_link(
 ) -> None:
     """An arrow, or a dashed line for a coupled pair."""
     start, end = boxes[pair[0]], boxes[pair[1]]
-    bend = _bend(start, end, [box for name, box in boxes.items() if name not in pair])
+    bend = _bend(
+        start, end, [box for name, box in boxes.items() if name not in pair], strength is None
+    )
     style = (
         {"arrowstyle": "-", "color": _GREY, "linestyle": "--", "linewidth": 1.1}
         if strength is None
@@ -158,12 +160,12 @@ def _draw_link(
     axes.annotate("", end.get_position(), start.get_position(), arrowprops=arrow, zorder=2)
 
 
-def _bend(start: "Text", end: "Text", others: Sequence["Text"]) -> float:
+def _bend(start: "Text", end: "Text", others: Sequence["Text"], coupled: bool) -> float:
     """The gentlest curve that passes behind no other box, where it would seem to end."""
     first, last = complex(*start.get_position()), complex(*end.get_position())
     sags = np.array([0, *(side * step / 8 for step in range(1, 15) for side in (1, -1))])
-    if last.real <= first.real:  # Keep clear of an arrow that runs the other way.
-        sags = sags[3:]
+    # The straight way is left to a forward arrow between the same boxes.
+    sags = sags[5 if coupled else 3 if last.real <= first.real else 0 :]
     along, across = np.linspace(0, 1, 80), -1j * (last - first) / abs(last - first)
     curves = first + along * (last - first) + np.outer(sags, 4 * along * (1 - along)) * across
     hidden = np.zeros(len(sags))

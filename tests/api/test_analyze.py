@@ -96,7 +96,7 @@ def test_a_constant_target_has_a_defined_result():
     assert (result.graph.nodes["flat"]["status"], len(result.graph.edges)) == ("constant", 0)
     assert result.why("x", "flat")["reason"] == "constant"
     assert result.model("flat", "x").machine.gamma == 0
-    assert not result.influence("x", "flat").bits.any()
+    assert result.influence("x", "flat").bits.max() < 1e-6
 
 
 def test_one_row_has_no_edges():

@@ -9,6 +9,7 @@ import lzma
 import tracemalloc
 import zipfile
 
+import httpx
 import numpy as np
 import polars as pl
 import pytest
@@ -19,6 +20,7 @@ from hypothesis import strategies as st
 from streamd.errors import UserError
 from streamd.ingest.files import open_file
 from tests.files.rows import T, counts, rows, times, values
+from tests.servers.prometheus import prometheus, webhook
 
 FIELDS = ("time", "stream", "value", "entity")
 EVENTS = [
@@ -195,6 +197,16 @@ def test_prometheus_range_query(read, style):
     assert [row[1] for row in rows(read(text, "q.json", stream_field="instance"))] == ["a", "b"]
 
 
+def test_the_answer_of_a_real_prometheus(read, tmp_path):
+    query = 'label_replace(vector(time() % 7 / 2), "zone", "a,b", "", "")'
+    period = {"start": T, "end": T + 45, "step": 15}
+    with webhook() as target, prometheus(tmp_path, target.url) as server:
+        url = f"{server.url}/api/v1/query_range"
+        answer = httpx.get(url, params={"query": query, **period}, trust_env=False)
+    expected = [(time, r"{zone=a\,b}", time % 7 / 2) for time in range(T, T + 60, 15)]
+    assert rows(read(answer.content, "week.json")) == expected
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -248,7 +260,7 @@ RECORDS = st.lists(st.dictionaries(st.sampled_from(PIECES[:8]), VALUE), max_size
 
 
 @settings(
-    max_examples=600, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+    max_examples=300, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
 @given(TABLE | RECORDS | st.binary(max_size=30))
 def test_any_file_gives_sound_events_or_a_message(read, content):

@@ -44,6 +44,7 @@ SAME = {
     "metadata that names a date": "Date;12.10.2020;x\nStation;Mill;4\n\n" + GERMAN,
     "separator hint": "sep=;\n" + GERMAN,
     "comments": f"# made by hand, mostly\n# {CLEAN}# the end\n",
+    "more comments than rows": "# site: north, east, south, west\n" * 40 + GERMAN,
     "group names above": "Details,Values,\n" + CLEAN,
     "header case and padding": CLEAN.replace(HEADER, " TIME , load ,mode "),
     "unknown time name": "Report,,\n" + CLEAN.replace("time", "when"),
@@ -123,6 +124,7 @@ def test_booleans_and_statuses_are_texts(read):
     assert values(read("time,up\n0,TRUE\n1,False\n2,true\n")) == ["true", "false", "true"]
     codes = ["200", "200", "timeout", "503", "200", "none"]
     assert values(read("time,code\n" + "".join(f"{t},{c}\n" for t, c in enumerate(codes)))) == codes
+    assert values(read("time,mode\n0,[/slow]\n1,2B\n2,5xx\n")) == ["[/slow]", "2B", "5xx"]
     assert values(read("time,peer,x\n0,192.168.100.200,1.5\n")) == ["192.168.100.200", 1.5]
 
 

@@ -31,11 +31,9 @@ _MARKS = {"point": (".", ","), "comma": (",", ".")}
 _PATTERNS = {name: _number_pattern(*marks) for name, marks in _MARKS.items()}
 _ADDRESS = r"^\d+\.\d+\.\d+\.\d+$"
 _NOTHING = r"(?i)^(|null|\\N|#N/A|#DIV/0!|#VALUE!|#NUM!|#REF!|#NAME\?)$"
-_UNITS = r"°[CF]?|[nµum]?s|[kKMGT]i?(B|b|bit|bps|Hz|W|Wh)(/s)?|B(/s)?|dBm?|[€$£]"
-_UNREADABLE = (
-    rf"^[-+]?\d[\d.,]*\s?({_UNITS})$|^[€$£]\s?-?\d"
-    r'|^\{"|^\{\'|^\[.*\]$'
-)
+_UNITS = r" ?(°[CF]?|[nµum]s|[kKMGT]i?(B|b|bit|bps|Hz|W|Wh)(/s)?|dBm?|[€$£])| (s|B|B/s|W|V|A)"
+_QUANTITY = rf"^[-+]?\d[\d.,]*({_UNITS})$|^[€$£] ?-?\d"
+_NESTED = r"""^\{["'].*\}$|^\[([-\d"'\[{].*)?\]$"""
 
 
 @dataclass(frozen=True)
@@ -91,7 +89,7 @@ class CellReader:
         digits = digits.str.replace(r"^\((.*)\)$|^(.*)-$", "-${1}${2}")
         digits = digits.str.replace_many([",", "−"], [".", "-"])
         is_number = text.str.contains(_PATTERNS[mark] + r"|(?i)^[-+]?(nan|inf|infinity)$")
-        unreadable = text.str.contains("|".join((*_PATTERNS.values(), _UNREADABLE)))
+        unreadable = text.str.contains("|".join((*_PATTERNS.values(), _QUANTITY, _NESTED)))
         lower = text.str.to_lowercase()
         table = texts.to_frame("text").select(
             kind=pl.when(is_number)

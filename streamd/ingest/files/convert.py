@@ -81,7 +81,7 @@ class Converter:
         time = self._stamps.seconds(cells, rows.place)
         if len(bad := np.flatnonzero(np.isnan(time))):
             rows.keep[bad[_are_decoration(frame[bad], columns)]] = False
-            rows.reject(np.isnan(time), "bad_time", cells, "is not a time like the others")
+            rows.reject(np.isnan(time), "bad_time", cells, "cannot be read as a time")
         return time
 
     def _ids(self, column: pl.Series, names: Names, rows: _Sieve) -> Ids:

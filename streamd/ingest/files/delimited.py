@@ -76,13 +76,15 @@ def _find_table(text: str, find_header: HeaderFinder) -> tuple[_Table, int]:
     """The table, and the number of lines before its data."""
     count = min(max(text.count("\n", 0, _HEAD_CHARS), 30), 400)
     lines = text.split("\n", count)[:count]
-    agreement = {mark: _agreement(lines, mark) for mark in _SEPARATORS}
+    uncommented = [line for line in lines if not line.startswith("#")]
+    agreement = {mark: _agreement(uncommented, mark) for mark in _SEPARATORS}
     separator = max(agreement, key=agreement.__getitem__) if any(agreement.values()) else " "
     head = list(_rows("\n".join(lines), separator))
     if not head:
         raise UserError("it holds no rows")
     # A separator may trail the header alone, or the data alone.
-    width = Counter(len(row) for *_, row in reversed(head)).most_common(1)[0][0]
+    widths = Counter(len(row) for *_, row in reversed(head) if not row[0].startswith("#"))
+    width = max(widths, key=widths.__getitem__, default=1)
     width -= not any(row[-1].strip() for *_, row in head if len(row) == width)
     full = [(start, end, row) for start, end, row in head if len(row) >= width]
     before, names = find_header([[cell.strip() for cell in row] for *_, row in full])

@@ -83,11 +83,12 @@ def _check_labels(matrix: list[_Series], layout: Layout) -> None:
 
 def _names(metric: Mapping[str, str], layout: Layout, naming: Naming) -> dict[str, pl.Expr]:
     """The stream's name is the one that it would have if it came through Kafka."""
-    place = naming.place(tuple(item for item in metric.items() if item[0] != "__name__"))
+    name = metric.get("__name__", "")
+    place = naming.place(name, tuple(item for item in metric.items() if item[0] != "__name__"))
     if layout.stream_field:
         names = {layout.stream_field: metric.get(layout.stream_field, "")}
     else:
-        names = {"stream": metric.get("__name__", "") + place.suffix or "value"}
+        names = {"stream": name + place.suffix or "value"}
     if layout.entity_field:
         names[layout.entity_field] = place.entity
-    return {column: pl.lit(name) for column, name in names.items()}
+    return {column: pl.lit(text) for column, text in names.items()}
