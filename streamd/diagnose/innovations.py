@@ -2,6 +2,10 @@
 
 Quantile symbols follow a daily cycle. Unrelated gauges then predict each other, and a real link
 fades whenever its target sits in the top quantile. Forecast errors do neither.
+
+Each stream has two rows. The first half holds errors one sample ahead, which are white. The
+second holds errors `HORIZON` samples ahead, which keep more of a slow source's level: that is
+what a new link passes on, before its target's own past has come to reflect it.
 """
 
 from collections.abc import Sequence
@@ -17,8 +21,7 @@ from streamd.symbols.pairs import with_occurrences
 from streamd.timeline.ticks import tick_of
 from streamd.timeline.window import Blank
 
-ORDER = 8
-LEVELS = 3
+ORDER, HORIZON = 12, 4
 _CUTS = (0.27, 0.73)  # The three levels that keep the most of a normal variable.
 _FITTED_STEPS, _LEAST_STEPS, _RIDGE = 4096, 64, 1e-6
 
@@ -29,47 +32,55 @@ class Innovations:
     def __init__(self, evidence: Evidence) -> None:
         panel = evidence.panel
         self.names = panel.names + evidence.occurrences.names + evidence.sequences.names
-        self.sizes = np.array([evidence.streams[name].codebook.size for name in self.names], int)
-        self.filtered = np.zeros(len(self.names), bool)
-        self._weights = np.zeros((len(panel.names), ORDER))
-        self._cuts = np.zeros((len(panel.names), len(_CUTS)))
+        self.rows = {name: row for row, name in enumerate(self.names)}
+        self.white = np.zeros(len(self.names), bool)
+        self._weights = np.zeros((len(panel.names), 2, ORDER))
+        self._cuts = np.zeros((len(panel.names), 2, len(_CUTS)))
         newest = np.argsort(np.where(panel.entity >= 0, -panel.tick, 2**62))[:_FITTED_STEPS]
         changes = np.empty((len(panel.tick), ORDER + 1))
         for row, name in enumerate(panel.names):
             if evidence.streams[name].codebook.cuts and _is_spread(panel.symbols[row]):
                 _changes(panel.values[row], panel.entity, changes)
                 self._fit(row, changes[newest])
-        self.sizes[self.filtered] = LEVELS
+        sizes = np.array([evidence.streams[name].codebook.size for name in self.names], np.int64)
+        self.sizes = np.tile(np.where(self.white, len(_CUTS) + 1, sizes), 2)
 
     def panel(self, evidence: Evidence, blanks: Sequence[Blank]) -> Panel:
-        """The panel with a row for every stream, in these symbols."""
+        """The panel with these symbols, in two rows for every stream."""
         panel = with_occurrences(evidence)
-        symbols = panel.symbols.copy()
-        rows = np.flatnonzero(self.filtered)
+        symbols = np.stack([panel.symbols] * 2)
+        rows = np.flatnonzero(self.white)
         _code(panel.values, panel.entity, rows, self._weights, self._cuts, symbols)
         # No alarm of any kind for a while may mean that their feed has stopped.
         heard = np.append(-np.inf, tick_of(evidence.occurrences.time, evidence.tick_seconds))
         unheard = panel.tick - heard[np.searchsorted(heard, panel.tick) - 1] > GAP
         time = panel.tick.astype(float) * evidence.tick_seconds
         for row, name in enumerate(evidence.occurrences.names, len(evidence.panel.names)):
-            symbols[row, unheard | blanked(blanks, name, time)] = MISSING
-        return replace(panel, symbols=symbols)
+            symbols[:, row, unheard | blanked(blanks, name, time)] = MISSING
+        return replace(panel, symbols=np.concatenate(list(symbols)))
 
     def _fit(self, row: int, changes: Floats) -> None:
         changes = changes[np.isfinite(changes).all(axis=1)]
         if len(changes) < _LEAST_STEPS or not (scale := np.abs(changes).max()):
             return
-        gram = (changes / scale).T @ (changes / scale)
-        ridge = _RIDGE * np.trace(gram) * np.eye(ORDER)
-        self._weights[row] = np.linalg.solve(gram[1:, 1:] + ridge, gram[1:, 0])
-        errors = np.sort(changes[:, 0] - changes[:, 1:] @ self._weights[row])
-        self._cuts[row] = [errors[int(share * len(errors))] for share in _CUTS]
-        self.filtered[row] = True
+        for weights, cuts, age in zip(
+            self._weights[row], self._cuts[row], (0, HORIZON - 1), strict=True
+        ):
+            base = changes[:, age : age + 1] if age else 0.0
+            known, due = (changes[:, age + 1 :] - base) / scale, (changes[:, :1] - base) / scale
+            gram = known.T @ known
+            gram += _RIDGE * (np.trace(gram) + 1) * np.eye(len(gram))
+            weights[age:] = np.linalg.solve(gram, known.T @ due)[:, 0]
+            if age:
+                weights[age - 1] = 1 - weights.sum()
+            errors = np.sort(changes[:, 0] - changes[:, 1:] @ weights)
+            cuts[:] = [errors[int(share * len(errors))] for share in _CUTS]
+        self.white[row] = True
 
 
 def _is_spread(symbols: Symbols) -> bool:
     counts = np.bincount(symbols + 1, minlength=2)[1:]
-    return bool(np.count_nonzero(counts) > LEVELS and counts.max() < 0.6 * counts.sum())
+    return bool(np.count_nonzero(counts) > 3 and counts.max() < 0.6 * counts.sum())
 
 
 @kernel
@@ -96,9 +107,11 @@ def _code(
     changes = np.empty((values.shape[1], ORDER + 1))
     for row in rows:
         _changes(values[row], entity, changes)
-        for t in range(len(changes)):
-            error = changes[t, 0]
-            for age in range(ORDER):
-                error -= weights[row, age] * changes[t, age + 1]
-            level = int(error > cuts[row, 0]) + int(error > cuts[row, 1])
-            out[row, t] = MISSING if np.isnan(error) else level
+        for half in range(2):
+            for t in range(len(changes)):
+                error, level = changes[t, 0], 0
+                for age in range(ORDER):
+                    error -= weights[row, half, age] * changes[t, age + 1]
+                for cut in range(cuts.shape[2]):
+                    level += error > cuts[row, half, cut]
+                out[half, row, t] = MISSING if np.isnan(error) else level

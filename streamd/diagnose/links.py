@@ -20,7 +20,7 @@ from streamd.timeline.window import Blank
 _LEARNED_TICKS = 4096
 _SPANS = (SCREEN_TICKS, 4 * SCREEN_TICKS, 16 * SCREEN_TICKS)
 _MOST_NOMINEES, _MOST_SIDES = 8, 3
-_GROWTH, _HOPELESS_BITS, _TRIAL_TICKS = 3.0, -6.0, 1500
+_GROWTH, _HOPELESS_BITS, _TRIAL_TICKS = 3.0, -6.0, _LEARNED_TICKS
 _SETTLING_TICKS = 2048
 _MEMORY_TICKS = 10_000
 """How long a link is remembered after the network last listed it or it last changed.
@@ -51,18 +51,17 @@ class Links:
         self._gone = {pair: lag for pair, lag in self._gone.items() if pair in self._noticed}
         self._innovations = coding = Innovations(evidence)
         tape = tape_of(coding.panel(evidence, blanks), now - _LEARNED_TICKS)
-        rows = {name: row for row, name in enumerate(coding.names)}
         trials = {
             pair: trial
             for pair, trial in trials.items()
-            if set(pair) <= rows.keys() and self._is_worth_keeping(pair, trial, now)
+            if set(pair) <= coding.rows.keys() and self._is_worth_keeping(pair, trial, now)
         }
         if len(tape) and self._screened != ALWAYS:
             trials |= self._nominate(evidence, tape, edges, trials)
         self._screened = max(self._screened, now)
         unproven = {pair for pair in edges if pair not in trials and pair not in self._gone}
         trials |= {pair: Trial(edges[pair], standing=True) for pair in edges if pair in unproven}
-        self._start(trials, rows, edges, coding)
+        self._start(trials, edges, coding)
         # A link that had ended before it was first listed is old news.
         return [change for change in self._decide(tape) if change.pair not in unproven]
 
@@ -97,7 +96,7 @@ class Links:
     def _is_worth_keeping(self, pair: Pair, trial: Trial, now: int) -> bool:
         if trial.standing:
             return pair in self._noticed
-        return trial.score > _HOPELESS_BITS and now - trial.start < _TRIAL_TICKS + _SPANS[-1]
+        return trial.score > _HOPELESS_BITS and now - trial.start < _TRIAL_TICKS
 
     def _nominate(
         self, evidence: Evidence, tape: Tape, edges: Mapping[Pair, int], taken: Container[Pair]
@@ -108,21 +107,24 @@ class Links:
             if pair not in taken and len(best) < _MOST_NOMINEES:
                 best.setdefault(pair[1], (pair, trial))
         ticks = min(max(now - self._screened, 1), SCREEN_TICKS)
-        threshold = self._options.threshold(len(best) / ticks)
-        return {pair: replace(trial, threshold=threshold) for pair, trial in best.values()}
+        # The budget of these ticks is shared out by rank: 1/2, 1/6, 1/12 and so on.
+        return {
+            pair: replace(trial, threshold=self._options.threshold(rank * (rank + 1) / ticks))
+            for rank, (pair, trial) in enumerate(best.values(), 1)
+        }
 
     def _risen(
         self, evidence: Evidence, tape: Tape, edges: Mapping[Pair, int]
     ) -> Iterator[tuple[Pair, Trial]]:
         coding, now, least = self._innovations, last_tick(evidence), self._options.min_bits
         assert coding is not None
-        rows = {name: row for row, name in enumerate(coding.names)}
-        screened = screen(tape, coding.filtered)
+        rows = coding.rows
+        screened = screen(tape, coding.white)
         sampled = screened[:, :2].min(axis=1) < len(evidence.panel.names)
         listed = np.array([(rows[a], rows[b], lag) for (a, b), lag in edges.items()], np.int64)
         # The long window finds weak links that the screen cannot, and later.
         for links, span in [(screened[sampled], SCREEN_TICKS), *((listed, n) for n in _SPANS)]:
-            found = weigh(tape, links.reshape(-1, 3), coding.sizes, coding.filtered, span)
+            found = weigh(tape, links.reshape(-1, 3), coding.sizes, coding.white, span)
             columns = (each.tolist() for each in (found.links, found.lately, found.before))
             for (source, target, lag), lately, before in zip(*columns, strict=True):
                 pair = coding.names[source], coding.names[target]
@@ -134,7 +136,6 @@ class Links:
     def _start(
         self,
         trials: dict[Pair, Trial],
-        rows: Mapping[str, int],
         edges: Mapping[Pair, int],
         coding: Innovations,
     ) -> None:
@@ -145,12 +146,13 @@ class Links:
             parents.setdefault(pair[1], []).append(pair)
             trials[pair].threshold = self._options.threshold(len(standing))
             trials[pair].margin = self._options.min_bits
-        settings = []
+        settings, rows = [], coding.rows
         for pair, trial in trials.items():
             others = [other for other in parents.get(pair[1], []) if other != pair][:_MOST_SIDES]
             sides = [Tap(rows[other[0]], trials[other].lag) for other in others]
             settled = min(max((trials[p].start for p in others), default=ALWAYS), trial.start)
-            settings.append(Setting(rows[pair[0]], rows[pair[1]], sides, settled))
+            source = rows[pair[0]] + (0 if trial.standing else len(rows))
+            settings.append(Setting(source, rows[pair[1]], sides, settled))
         self._running, self._waiting = Trials(trials, settings, coding.sizes), {}
 
     def _decide(self, tape: Tape) -> Iterator[Change]:

@@ -34,12 +34,13 @@ class Candidates:
 def screen(tape: Tape, white: Bools) -> Ints:
     """The most dependent (source, target, lag) rows of the last ticks, strongest first.
 
-    `white` marks the rows whose last symbol says nothing about their next.
+    `white` marks the rows whose last symbol says nothing about their next. The tape holds
+    each stream twice, as a target and then as a source.
     """
     tape = tape.after(int(tape.ticks[-1]) - SCREEN_TICKS)[-_MOST_STEPS:]
     planes = [pack(tape.symbols[:, np.maximum(tape.steps - lag, 0)]) for lag in range(_MAX_LAG + 1)]
-    effects, causes = planes[0], np.concatenate(planes[1:])
-    streams = len(effects)
+    streams = len(white)
+    effects, causes = planes[0][:streams], np.concatenate([each[streams:] for each in planes[1:]])
     best, lags = np.zeros((streams, streams)), np.zeros((streams, streams), np.int64)
     for target, effect in enumerate(effects):
         strata = effect[None] if white[target] else stratified(effect, planes[1][target])
@@ -70,7 +71,7 @@ def _information(
 ) -> None:
     """Each link's information given the target's last symbol, less what chance gives."""
     for k in range(len(links)):
-        source, target, lag = links[k, 0], links[k, 1], links[k, 2]
+        source, target, lag = len(white) + links[k, 0], links[k, 1], links[k, 2]
         # The last index of an axis holds the sum over it.
         table = np.zeros((sizes[target], sizes[source] + 1, sizes[target] + 1))
         samples = 0

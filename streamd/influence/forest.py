@@ -42,12 +42,17 @@ TILTING = replace(ADAPTIVE, most_nodes=1024, tilts=True)
 class Forest(Predictors):
     """One tree for each design. `sizes` holds the number of symbols of each row.
 
-    A symbol has no probability until it has been seen, so predictions do not depend on symbols
-    that only later data holds. A missed sample in a context is a branch of its own.
+    Unless the alphabets are `closed`, a symbol has no probability until it has been seen, so
+    nothing depends on symbols that only later data holds. A missed sample in a context is a
+    branch of its own.
     """
 
     def __init__(
-        self, designs: Sequence[Design], sizes: Sequence[int], rules: Sequence[Rule]
+        self,
+        designs: Sequence[Design],
+        sizes: Sequence[int],
+        rules: Sequence[Rule],
+        closed: bool = False,
     ) -> None:
         budget = MEMORY_BYTES // max(len(designs), 1)
         self._trees = trees = np.array(
@@ -59,7 +64,9 @@ class Forest(Predictors):
         self._cells = np.zeros(cells.sum(), np.float32)
         self._links = np.zeros(links.sum(), np.int32)
         self._taps = pack_taps(designs)
-        self.pseudocounts = np.zeros((len(designs), trees["size"].max(initial=1)))
+        trees["seen"] = trees["size"] * closed
+        known = np.arange(trees["size"].max(initial=1)) < trees["seen"][:, None]
+        self._pseudocounts = known * trees["pseudocount"][:, None]
 
     @property
     def nbytes(self) -> int:
@@ -72,7 +79,7 @@ class Forest(Predictors):
         nodes.run(
             trees,
             self._taps[part],
-            self.pseudocounts[part],
+            self._pseudocounts[part],
             self._cells,
             self._links,
             tape.symbols,

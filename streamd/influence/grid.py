@@ -34,7 +34,7 @@ class Grid(Predictors):
         self._members[:, _OFFSET] = np.cumsum(models) - models
         self._weights = np.repeat(1 / models, models)
         self._taps = pack_taps(designs)
-        self._sizes = np.maximum(np.array(sizes, np.int64), 2)
+        self._sizes = np.maximum(np.array(sizes, np.int64), 1)
         self._shrinking = float(retention), float(decay)
 
     def predict(self, members: range, tape: Tape) -> Floats:
@@ -88,7 +88,7 @@ def _run(
             for level in range(member[_LEVELS]):
                 row = taps[k, level, 0]
                 seen = symbol_at(symbols, row, steps[s] - taps[k, level, 1])
-                feature = seen / (sizes[row] - 1) if seen >= 0 else 0.5
+                feature = seen / max(sizes[row] - 1, 1) if seen >= 0 else 0.5
                 models = _spread(odds, models, member[_PER_TAP], feature)
             member[_STEPS] += 1
             kept = retention * float(member[_STEPS]) ** -decay

@@ -30,13 +30,17 @@ TREE = np.dtype(
 )
 
 # In each node a gambler for each symbol bets that it has become more likely than predicted. One
-# who gets rich has proved a change, and the node forgets all but a few visits.
+# who gets rich has proved a change, and the node forgets all but a few visits. The odds allow for
+# the prior's pull, which is no change.
 _STAKE, _RICH, _VISITS_KEPT = 0.75, 30_000.0, 2.0
+# A tilt starts from the prediction that it scales, with the weight of this many visits.
+_PRIOR_VISITS = 2.0
 # Counts are halved at these sizes: to follow slow drift, and to stay exact in single precision.
 _ADAPTIVE_VISITS, _MOST_VISITS = 8192.0, 2.0**23
 # At each visit a share of the weight is dealt out anew, so that a choice that lost can recover.
-# Most goes to stopping, so useless branches fade; but a source is always given an even chance.
-_ADAPTIVE_SHARE, _LEAST_SHARE, _DEALT_TO_SPLIT = 4e-4, 1e-28, 0.01
+# Most goes to stopping, so useless branches fade; but not at a source, which may act but rarely.
+_ADAPTIVE_SHARE, _LEAST_SHARE = 4e-4, 1e-28
+_DEALT_TO_SPLIT, _DEALT_TO_SOURCE = 0.01, 0.95
 # A branch that has been well tried and has next to no weight learns from a share of the steps.
 _USELESS, _TRIED_VISITS, _WAKEFULNESS = 0.05, 256.0, 1 / 16
 
@@ -155,7 +159,7 @@ def _mix_counts(
         for a in range(size):
             chance = (cells[node + COUNTS + a] + pseudocounts[k, a]) * scale
             out[k, s, a] = stop * chance + split * out[k, s, a]
-            _bet(cells, node + COUNTS + size + a, (a == symbol) - chance)
+            _bet(cells, node + COUNTS + size + a, (a == symbol) - chance - prior * scale)
         if level < deepest and here > 0 and tree.mixing == Mixing.WEIGHTED.value:
             _reweigh(tree, cells, node, stop * here, split * deeper)
         _count(tree, cells, node, symbol)
@@ -182,16 +186,18 @@ def _mix_tilts(
         node, total = path[level], 1e-300
         expected = node + COUNTS + 2 * size
         for a in range(size):
-            own[a] = out[k - 1, s, a] * (cells[node + COUNTS + a] + 0.5)
-            own[a] /= cells[expected + a] + 0.5
+            prior = _PRIOR_VISITS * out[k - 1, s, a] + 1e-300
+            own[a] = out[k - 1, s, a] * (cells[node + COUNTS + a] + prior)
+            own[a] /= cells[expected + a] + prior
             total += own[a]
         stop, split = (1.0, 0.0) if level == deepest else (cells[node + STOP], cells[node + SPLIT])
+        doubt = _PRIOR_VISITS / (cells[node + VISITS] + _PRIOR_VISITS)
         scale, deeper, learns = 1 / total, out[k, s, symbol], level > 0 and symbol >= 0
         for a in range(size):
             out[k, s, a] = stop * own[a] * scale + split * out[k, s, a]
             if learns:
                 cells[expected + a] += out[k - 1, s, a]
-                _bet(cells, node + COUNTS + size + a, (a == symbol) - own[a] * scale)
+                _bet(cells, node + COUNTS + size + a, (a == symbol) - own[a] * scale - doubt)
         if level < deepest and symbol >= 0:
             _reweigh(tree, cells, node, stop * own[symbol] * scale, split * deeper)
         if learns:
@@ -206,7 +212,7 @@ def _bet(cells: Cells, gambler: int, excess: float) -> None:
 @inlined
 def _reweigh(tree: Tree, cells: Cells, node: int, stop: float, split: float) -> None:
     share = _ADAPTIVE_SHARE if tree.adapts else _LEAST_SHARE
-    dealt = 0.5 if tree.tilts and node == tree.cells else _DEALT_TO_SPLIT
+    dealt = _DEALT_TO_SOURCE if tree.tilts and node == tree.cells else _DEALT_TO_SPLIT
     scale = (1 - share) / (stop + split)
     cells[node + STOP] = stop * scale + share * (1 - dealt)
     cells[node + SPLIT] = split * scale + share * dealt

@@ -63,7 +63,7 @@ def influence(
     >>> bits = influence(spike, effect).bits[10_000:]
     >>> after = np.roll(spike, 1)[10_000:]
     >>> print(f"{bits[after].mean():.2f} bits after a spike, else {bits[~after].mean():.2f}")
-    0.34 bits after a spike, else 0.02
+    0.35 bits after a spike, else 0.02
     """
     rows = [as_symbols(target, "target"), as_symbols(source, "source")]
     rows += [as_symbols(side, "each given stream") for side in given]

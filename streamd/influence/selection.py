@@ -91,7 +91,7 @@ def _counted(stream: ArrayLike, depth: int) -> Forest:
     whole = np.all([tape.read(tap) >= 0 for tap in (Tap(0, 0), *design.taps)], axis=0)
     if not whole.any():
         raise UserError(f"a depth of {depth} needs a run of at least {depth + 1} symbols")
-    forest = Forest([design], [int(row.max()) + 1], [ADD_HALF])
+    forest = Forest([design], [int(row.max()) + 1], [ADD_HALF], closed=True)
     forest.predict(range(1), Tape(tape.symbols, tape.steps[whole], tape.ticks[whole]))
     if forest.is_full(0):
         raise UserError(

@@ -1,0 +1,124 @@
+"""How soon a link that appears or vanishes is alerted, and how often a steady feed alerts.
+
+    python -m benchmarks.alerts [--trials N] [--ticks N] [--refresh TICKS] [--seed N]
+
+Every feed has 50 streams with 40 standing links. The changing link is worth 0.25 bits a tick
+given its target's past. The monitor adopts fresh evidence at every refresh, as in the daemon,
+but to save time the edges are inferred anew only at every tenth.
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.signal import lfilter
+
+from streamd import simulate
+from streamd.diagnose.monitor import Monitor
+from streamd.diagnose.report import Alert, AlertKind
+from streamd.events import Events, Form
+from streamd.network.infer import Inference
+from streamd.symbols.build import build_evidence, recent_evidence
+from streamd.timeline.window import Window
+
+TICK, DAY, BITS = 60.0, 1440, 0.25
+WINDOW, CALM, PATIENCE, INFER_EVERY = 2000, 2000, 800, 10
+
+
+def alerts_of(
+    window: Window, first: int, ticks: int, refresh: int, step: int
+) -> Iterator[tuple[int, Alert]]:
+    """Play the window from the tick `first` on, `step` ticks at a time, and give each alert with its tick."""
+    monitor, inference, seen = Monitor(), Inference(), set()
+    for number, tick in enumerate(range(first, ticks, refresh)):
+        span = [window.start_time + TICK * t for t in (tick - WINDOW, tick)]
+        if number % INFER_EVERY == 0:
+            network = inference.network(build_evidence(window.between(*span)))
+        else:
+            evidence = recent_evidence(window.between(*span), network.evidence, span[0])
+            network = replace(network, evidence=evidence)
+        monitor.adopt(network)
+        for now in range(tick + step, tick + refresh + 1, step):
+            monitor.advance(window.between(span[0], window.start_time + TICK * now), live=True)
+            for alert in set(monitor.report().alerts) - seen:
+                seen.add(alert)
+                yield now, alert
+
+
+def background(seed: int, streams: int, ticks: int, **options: object) -> Events:
+    kinds = ("gauge", "counter", "status", "gauge", "flag")
+    feed = simulate.sampled(
+        seed, streams=streams, ticks=ticks, edges=40, kinds=kinds, tick_seconds=TICK, **options
+    )
+    return feed.events
+
+
+def changing_pair(rng: np.random.Generator, kind: str, linked: np.ndarray) -> dict[str, np.ndarray]:
+    ticks, lag = len(linked), rng.integers(1, 20)
+    if kind == "statuses":
+        flip = brentq(lambda p: 1 - BITS + p * np.log2(p) + (1 - p) * np.log2(1 - p), 0.01, 0.5)
+        cause = rng.integers(2, size=ticks)
+        copy = np.roll(cause, lag) ^ (rng.random(ticks) < flip)
+        effect = np.where(linked, copy, rng.integers(2, size=ticks))
+        labels = np.array(["ok", "slow"], dtype=object)
+        return {"cause": labels[cause], "effect": labels[effect]}
+    # The effect's forecast error has the variance 1 with the cause, and 4^BITS without it.
+    memory = 0.6 if kind == "persistent gauges" else 0.0
+    gain = np.sqrt((4**BITS - 1) * (1 - memory**2 / 4**BITS))
+    cause = lfilter([1], [1, -memory], rng.normal(size=ticks))
+    effect = lfilter([1], [1, -0.5], gain * linked * np.roll(cause, lag) + rng.normal(size=ticks))
+    cycle = 3 * np.sin(2 * np.pi * np.arange(ticks) / DAY)
+    return {"cause": 50 + cause + cycle, "effect": 20 + effect + cycle}
+
+
+def delay(seed: int, kind: str, change: AlertKind, refresh: int) -> tuple[float, int]:
+    """The ticks until the right alert, and the number of other alerts before it."""
+    rng = np.random.default_rng(seed)
+    at = CALM + 2 * refresh + int(rng.integers(refresh))
+    ticks = at + PATIENCE
+    linked = (np.arange(ticks) >= at) == (change is AlertKind.EDGE_APPEARED)
+    others = background(seed, 48, ticks)
+    pair = Events.from_columns(changing_pair(rng, kind, linked), TICK, others.time.min())
+    wrong = 0
+    for tick, alert in alerts_of(Window.of(merged(others, pair), TICK), CALM, ticks, refresh, 10):
+        if (alert.kind, alert.source, alert.target) == (change, "cause", "effect"):
+            return tick - at, wrong
+        wrong += 1
+    return np.inf, wrong
+
+
+def merged(first: Events, second: Events) -> Events:
+    value = second.value + len(first.texts) * (second.form == Form.TEXT)
+    second = replace(second, stream=second.stream + len(first.streams), value=value)
+    streams, texts = [*first.streams, *second.streams], [*first.texts, *second.texts]
+    return replace(Events.join([first, second]), streams=streams, texts=texts)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, default in {"trials": 5, "ticks": 100_000, "refresh": 50, "seed": 0}.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    args = parser.parse_args()
+    print(
+        "| link | change | median ticks to the alert | slowest | other alerts |\n|---|---|---|---|---|"
+    )
+    for kind in ("statuses", "gauges", "persistent gauges") if args.trials else ():
+        for change in (AlertKind.EDGE_APPEARED, AlertKind.EDGE_VANISHED):
+            seeds = range(args.seed, args.seed + args.trials)
+            delays, wrong = zip(*(delay(s, kind, change, args.refresh) for s in seeds), strict=True)
+            figures = f"{np.median(delays):.0f} | {max(delays):.0f} | {sum(wrong)}"
+            print(f"| {kind} | {change} | {figures} |", flush=True)
+    if args.ticks:
+        window = Window.of(
+            background(args.seed, 50, CALM + args.ticks, cycle=3, cycle_ticks=DAY), TICK
+        )
+        false = [alert for _, alert in alerts_of(window, CALM, CALM + args.ticks, 100, 100)]
+        print(f"\nFalse alerts in {args.ticks:,} steady ticks with a daily cycle: {len(false)}")
+        for alert in false:
+            print(f"- {alert.summary} {alert.evidence}")
+
+
+if __name__ == "__main__":
+    main()
