@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from streamd.config.memory import most_occurrences, most_samples
 from streamd.config.settings import Settings
 from streamd.diagnose.monitor import Monitor
+from streamd.network.cluster import RayShares
 from streamd.network.infer import Inference
 from streamd.network.result import Network
+from streamd.network.sampled import SampledSearch
 from streamd.symbols.build import build_evidence
 from streamd.symbols.evidence import Evidence
 from streamd.symbols.survey import Reading
@@ -21,7 +23,7 @@ class Pipeline:
     """One network: events go into `timeline`, and its windows through `infer` to `monitor`."""
 
     def __init__(self, settings: Settings, links: Sequence[tuple[str, str]] = ()) -> None:
-        limits, network = settings.limits, settings.network
+        limits, network, ray = settings.limits, settings.network, settings.scale.ray
         self.settings = settings
         self.timeline = Timeline(
             Bounds(
@@ -45,6 +47,9 @@ class Pipeline:
             network.rules(),
             forbid=[pattern.pair() for pattern in network.forbid],
             require=[pattern.pair() for pattern in network.require],
+            sampled=SampledSearch(RayShares(ray.address, ray.workers), ray.workers)
+            if ray
+            else None,
         )
         self.monitor = Monitor(settings.influence.options(), settings.alerts.options())
 

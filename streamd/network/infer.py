@@ -21,17 +21,21 @@ class Inference:
     """Each network depends on its evidence alone. Only count tables are kept, to save work."""
 
     def __init__(
-        self, rules: Rules | None = None, forbid: Sequence[Pair] = (), require: Sequence[Pair] = ()
+        self,
+        rules: Rules | None = None,
+        forbid: Sequence[Pair] = (),
+        require: Sequence[Pair] = (),
+        sampled: SampledSearch | None = None,
     ) -> None:
         self._rules, self._forbid, self._require = rules or Rules(), forbid, require
-        self.sampled = SampledSearch()
+        self._sampled = sampled or SampledSearch()
 
     def network(self, evidence: Evidence) -> Network:
         rules = self._rules_for(evidence)
         alarms, model = find_alarm_links(evidence, rules)
         sequences = find_sequence_links(evidence, rules)
         # The last method passes on the others' links, unless sampled streams explain them.
-        sampled = self.sampled.find(evidence, rules, [*alarms.links, *sequences.links])
+        sampled = self._sampled.find(evidence, rules, [*alarms.links, *sequences.links])
         links = {(link.source, link.target): link for link in sampled.links}
         adjusted = q_values([link.p_value for link in links.values()], rules.pairs).tolist()
         edges = tuple(

@@ -1,7 +1,6 @@
 """Many networks on replicas of one consumer group, against real Kafka."""
 
 import json
-import signal
 from contextlib import ExitStack
 from functools import partial
 
@@ -63,10 +62,9 @@ def test_replicas_that_die_stall_and_join_end_as_one_process_does(broker, tmp_pa
         feed(broker, topic, SITES, 1)
         killed.kill()
         share_out([paused, steady], SITES)
-        paused.process.send_signal(signal.SIGSTOP)
-        feed(broker, topic, SITES, 2)
-        share_out([steady], SITES)
-        paused.process.send_signal(signal.SIGCONT)
+        with paused.paused():
+            feed(broker, topic, SITES, 2)
+            share_out([steady], SITES)
         assert not served(paused) & served(steady)
         owners = share_out([paused, steady, start("added")], SITES)
         found = {site: owner.network(TICKS * STREAMS, site) for site, owner in owners.items()}

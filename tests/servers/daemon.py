@@ -81,6 +81,12 @@ class Streamd(contextlib.AbstractContextManager):
         self.process.send_signal(signal.SIGTERM)
         return self.process.wait(10)
 
+    @contextlib.contextmanager
+    def paused(self):
+        self.process.send_signal(signal.SIGSTOP)
+        yield
+        self.process.send_signal(signal.SIGCONT)
+
     def log(self):
         return (self.folder / "streamd.log").read_text()
 
@@ -118,7 +124,10 @@ class Streamd(contextlib.AbstractContextManager):
     def outcomes(self):
         return {s.labels["outcome"]: s.value for s in self.samples("streamd_events_total")}
 
-    def network(self, accepted, name=""):
+    def accepted(self):
+        return json.loads(self.get("/api/v1/status")[1])["accepted"]
+
+    def network(self, accepted, name="", seconds=120):
         """The network, once it has been inferred from exactly this many events."""
 
         def settled():
@@ -128,4 +137,4 @@ class Streamd(contextlib.AbstractContextManager):
                 status == 200 and document["graph"]["events"]["accepted"] == accepted and document
             )
 
-        return self.wait(settled, f"a network of {accepted} events")
+        return self.wait(settled, f"a network of {accepted} events", seconds)

@@ -32,7 +32,7 @@ def s3_bucket(folder, bucket):
         wait_for(lambda: socket.create_connection(("127.0.0.1", ports["s3.port"])).close() or True)
         key, secret = keys.values()
         fsspec.filesystem("s3", endpoint_url=endpoint, key=key, secret=secret).mkdir(bucket)
-        yield keys | {"AWS_ENDPOINT_URL": endpoint}
+        yield keys | {"AWS_ENDPOINT_URL": endpoint, "AWS_DEFAULT_REGION": "us-east-1"}
     finally:
         server.kill()
         server.wait()
