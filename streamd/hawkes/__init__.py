@@ -1,1 +1,4 @@
-"""Hawkes processes: fit, simulate and attribute parents."""
+"""Hawkes processes of alarms, pooled over entities.
+
+Start from `log.AlarmLog`, `fitting.fit`, `simulation.simulate` and `attribution.attribute`.
+"""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamd.arrays import Floats, Ints
+from streamd.arrays import Bools, Floats, Ints
 from streamd.errors import UserError
 from streamd.hawkes.background import scaled
 from streamd.hawkes.index import AlarmIndex, delay_edges, resolution
@@ -64,17 +64,21 @@ class Design:
         """A term for each shape, from the counts and the exposure in the bins of `before`."""
         return scaled(self.shapes @ counts, self.shapes @ exposure)
 
+    def bins_of(self, shape: int) -> Bools:
+        """The bins of delay that a shape covers, on either side."""
+        return np.asarray(self.shapes[shape].reshape(self.index.sides, -1).any(axis=0))
+
     def mirrored(self, rows: Floats) -> Floats:
         """Rows for the bins of `after`, put in the order of their images in `before`."""
         by_side = rows.reshape(self.index.sides, -1, *rows.shape[1:])
         return by_side[:, ::-1].reshape(rows.shape)
 
-    def promise(self, keys: Ints, rate: Floats, windows: Windows, shapes: Floats) -> Floats:
+    def promise(self, keys: Ints, rate: Floats) -> Floats:
         """For each stream, roughly the nats that its best shape would add to a fitted rate.
 
         The hits of a shape are taken as a Poisson count of the same mean and variance.
         """
-        index, bins = self.index, len(windows.offsets) - 1
+        index, windows, shapes, bins = self.index, self.before, self.shapes, len(self.edges) - 1
         sums = np.zeros((index.any, index.sides, bins))
         products = np.zeros((index.any, index.sides, bins, bins))
         inverse = 1 / rate
@@ -100,7 +104,10 @@ def _shapes(bins: int, sides: int) -> Floats:
 def _add_hits(
     keys: Ints, queries: Ints, offsets: Ints, weight: Floats, sums: Floats, products: Floats
 ) -> None:
-    """Sum `weight * count_between(...)` and its outer products, skipping queries with no hit."""
+    """Sum `weight * count_between(...)` and its outer products, skipping queries with no hit.
+
+    The products are folded onto the upper triangle.
+    """
     bins = len(offsets) - 1
     older = np.zeros(bins + 1, np.int64)
     hits = np.zeros(bins)

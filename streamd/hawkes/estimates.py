@@ -46,7 +46,7 @@ def excitation(regression: Regression, fit: Mixture, source: int, p_value: float
 
 
 def _by_side(regression: Regression, fit: Mixture, stream: int) -> Floats:
-    return fit.counts[fit.owner == stream].reshape(regression.design.index.sides, -1)
+    return np.reshape(fit.counts[fit.owner == stream], (regression.design.index.sides, -1))
 
 
 def _children_per_count(regression: Regression, stream: int) -> Floats:

@@ -12,6 +12,7 @@ from streamd.hawkes.design import Design
 from streamd.hawkes.log import AlarmLog
 from streamd.hawkes.model import Excitation, HawkesModel, Intensity
 from streamd.hawkes.regression import Regression
+from streamd.hawkes.selection import select
 
 Pairs = Collection[tuple[str, str]]
 THREADS = 2
@@ -84,8 +85,7 @@ def _fit_target(
     regression = Regression(design, target, level)
     if not regression.size:
         return None
-    mixture, p_values = regression.select(required, barred)
-    mixture = regression.trimmed(mixture)
+    mixture, p_values = select(regression, required, barred)
     return _Target(
         design.log.names[target],
         estimates.intensity(regression, mixture),

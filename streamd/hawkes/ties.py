@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from streamd.hawkes.regression import SHORTLIST, Regression, slow
+from streamd.hawkes.regression import Regression, slow
+from streamd.hawkes.selection import SHORTLIST
 from streamd.hawkes.solver import Mixture, p_value
 
 MIN_TIES = 3

@@ -8,6 +8,7 @@ from streamd.hawkes.fitting import fit
 from streamd.hawkes.log import AlarmLog
 from streamd.hawkes.model import Excitation, HawkesModel
 from streamd.hawkes.regression import Regression
+from streamd.hawkes.significance import Significance, assess
 from streamd.network.findings import Coupling, Findings, Link, Reason, Rules, Triggering, Verdict
 from streamd.symbols.evidence import Evidence
 
@@ -88,18 +89,17 @@ def _first_failure(
     number = regression.design.log.number
     background = regression.background()
 
-    def test(given: list[str]) -> tuple[float, float]:
+    def test(given: list[str]) -> Significance:
         fitted = regression.with_sources(background, map(number, [*given, source]))
-        result = regression.test(fitted, number(source))
-        return result.plain, result.p_value
+        return assess(regression, fitted, number(source))
 
     for reason, given in ((Reason.UNRELATED, []), (Reason.OWN_PAST, [target])):
-        if (plain := test(given)[0]) > RELATED_LEVEL:
+        if (plain := test(given).plain) > RELATED_LEVEL:
             return Verdict(reason, p_value=plain)
-    plain, p_value = test([target, *parents])
-    if plain > RELATED_LEVEL:
-        alone = [name for name in parents if test([target, name])[0] > RELATED_LEVEL]
-        return Verdict(Reason.OTHER_STREAMS, tuple(alone or parents), plain)
-    # What is left is a weak sign, one that episodes explain, or an echo of the opposite link.
-    echo = p_value <= rules.false_discovery_rate / max(rules.pairs, 1)
-    return Verdict(Reason.TOO_SMALL if echo else Reason.NOT_ENOUGH_EVIDENCE, p_value=p_value)
+    result = test([target, *parents])
+    if result.plain > RELATED_LEVEL:
+        alone = [name for name in parents if test([target, name]).plain > RELATED_LEVEL]
+        return Verdict(Reason.OTHER_STREAMS, tuple(alone or parents), result.plain)
+    # What is left is a weak sign, one that a rival explains, or an echo of the opposite link.
+    echo = result.p_value <= rules.false_discovery_rate / max(rules.pairs, 1)
+    return Verdict(Reason.TOO_SMALL if echo else Reason.NOT_ENOUGH_EVIDENCE, p_value=result.p_value)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from streamd.hawkes import regression
+from streamd.hawkes import regression, selection
 from streamd.hawkes.fitting import fit
 from streamd.hawkes.log import AlarmLog
 from streamd.hawkes.simulation import Trigger
@@ -76,7 +76,7 @@ def test_thinning_a_busy_target_keeps_the_estimates(monkeypatch: pytest.MonkeyPa
 
 
 def test_more_parents_than_one_shortlist_are_all_found(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(regression, "SHORTLIST", 2)
+    monkeypatch.setattr(selection, "SHORTLIST", 2)
     log = fleet([Trigger(k, 0, 0.3, 10.0) for k in range(1, 6)], streams=6).log
     assert links(log) == {"ba", "ca", "da", "ea", "fa"}
 

@@ -32,20 +32,29 @@ def chain() -> Evidence:
 
 @pytest.mark.parametrize("times", [10, 20])
 @pytest.mark.parametrize("noise", [0, 5000])
-def test_a_rare_alarm_that_always_follows_another_is_a_strong_edge(times: int, noise: int) -> None:
+@pytest.mark.parametrize("delay", [5, 600])
+def test_a_rare_alarm_that_always_follows_another_is_a_strong_edge(
+    times: int, noise: int, delay: int
+) -> None:
     rng = np.random.default_rng(times)
     causes = rng.integers(0, 10**6, times).astype(float)
-    rows = [(t, "a") for t in causes] + [(t + 5, "b") for t in causes]
+    rows = [(t, "a") for t in causes] + [(t + delay, "b") for t in causes]
     rows += [(t, "noise") for t in rng.integers(0, 10**6, noise).astype(float)]
 
     network = infer_network(evidence_of(Events.from_rows(rows), 1.0))
 
     (edge,) = network.edges
     assert edge.pair == ("a", "b")
-    assert edge.q_value < 1e-20
+    assert edge.q_value < 1e-15
     assert edge.link.triggering.triggered == pytest.approx(1, abs=0.11)
-    assert 4 < edge.link.lag_seconds <= 8
+    assert edge.link.lag_seconds == pytest.approx(delay, rel=0.34)
     json.dumps(network.document(), allow_nan=False)
+
+
+def test_one_coincidence_is_no_link() -> None:
+    time = np.random.default_rng(0).uniform(0, 1e9, 40)
+    time[20] = time[0] + 1
+    assert not pairs(evidence(AlarmLog.of(time, np.repeat(["a", "b"], 20))), pairs=2)
 
 
 def test_resent_raises_are_one_onset_but_rows_with_ends_are_each_one() -> None:

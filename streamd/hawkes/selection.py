@@ -1,0 +1,82 @@
+"""Choose the sources of one target: screen them all, fit the promising, and drop what fails."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from streamd.arrays import Bools
+from streamd.hawkes.regression import Regression, slow
+from streamd.hawkes.significance import assess
+from streamd.hawkes.solver import BACKGROUND, Mixture
+
+SHORTLIST = 16
+MAX_ROUNDS = 4
+TELLING_NATS = 3.0
+
+
+def select(
+    regression: Regression, required: Collection[int], barred: Collection[int]
+) -> tuple[Mixture, dict[int, float]]:
+    """The rate with the sources that pass or are required, and the p-value of each.
+
+    Sources are tested weakest first, each given all that are left.
+    """
+    design, fit = regression.design, _grown(regression, required, barred)
+    p_values, rivalled = {}, False
+    for source in sorted(regression.sources(fit), key=lambda s: fit.most_lost(fit.owner == s)):
+        result = assess(regression, fit, source)
+        if result.p_value <= regression.level or source in required:
+            p_values[source] = result.p_value
+            continue
+        fit = _without(fit, [source])
+        if result.plain <= regression.level and not rivalled:
+            # Where a rival has won, the other sources must beat the entity's general activity.
+            rivalled = True
+            fit = fit.plus({BACKGROUND: regression.terms(design.index.any, design.before)})
+        fit = fit.fitted()
+    return _trimmed(regression, fit), p_values
+
+
+def _grown(regression: Regression, required: Collection[int], barred: Collection[int]) -> Mixture:
+    """The fit with every source that shows some promise, taken a shortlist at a time."""
+    given = [regression.target, *required]
+    fit = regression.with_sources(regression.background(), given)
+    tried = np.isin(np.arange(regression.design.index.any), [*given, *barred])
+    for _ in range(MAX_ROUNDS):
+        shortlist = _shortlist(regression, fit, tried)
+        if not shortlist:
+            break
+        tried[shortlist] = True
+        fit = regression.with_sources(fit, shortlist)
+        idle = [s for s in shortlist if fit.most_lost(fit.owner == s) < regression.least_nats]
+        fit = _without(fit, idle).fitted()
+        if idle == shortlist:
+            break
+    return fit
+
+
+def _shortlist(regression: Regression, fit: Mixture, tried: Bools) -> list[int]:
+    if tried.all():
+        return []
+    promise = np.where(tried, -np.inf, regression.design.promise(regression.events.keys, fit.rate))
+    ranked = np.argsort(-promise, kind="stable")[:SHORTLIST]
+    # The promise ignores what a refit would free, so the bar is well below significance.
+    return [s for s in ranked.tolist() if promise[s] > 0.6 * regression.least_nats]
+
+
+def _without(fit: Mixture, streams: list[int]) -> Mixture:
+    return fit.minus(np.isin(fit.owner, [*streams, *map(slow, streams)]))
+
+
+def _trimmed(regression: Regression, fit: Mixture) -> Mixture:
+    """Refit with each kernel cut one bin past its last telling one.
+
+    Weights cannot be negative, so the noise in long, empty bins would only ever add. A source
+    with no telling bin has its weight spread over many, and is left whole.
+    """
+    telling, cut = fit.worth() > TELLING_NATS, np.zeros(len(fit.owner), bool)
+    sharp = [source for source in regression.sources(fit) if telling[fit.owner == source].any()]
+    for stream in (regression.target, *sharp):
+        for rows in np.flatnonzero(fit.owner == stream).reshape(regression.design.index.sides, -1):
+            cut[rows[np.flatnonzero(telling[rows]).max(initial=-2) + 2 :]] = True
+    return fit.silenced(cut).fitted()
