@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
-from itertools import zip_longest
+from operator import itemgetter
 from typing import NamedTuple
 
 import prometheus_client
@@ -87,9 +87,12 @@ def registry_of(collector: BoardCollector) -> CollectorRegistry:
 def _by_priority(board: Board) -> Iterator[tuple[str, Bundle]]:
     """Networks take turns, so that a large one cannot crowd the others out."""
     for bundles_of in (_alerts, _pairs, _couplings, _incidents, _forecasts):
-        turns = zip_longest(*(bundles_of(snapshot) for snapshot in board.networks.values()))
-        for turn in turns:
-            yield from ((n, b) for n, b in zip(board.networks, turn, strict=True) if b)
+        turns = [
+            (turn, name, bundle)
+            for name, snapshot in board.networks.items()
+            for turn, bundle in enumerate(bundles_of(snapshot))
+        ]
+        yield from ((name, bundle) for _, name, bundle in sorted(turns, key=itemgetter(0)))
 
 
 def _alerts(snapshot: Snapshot) -> Iterator[Bundle]:

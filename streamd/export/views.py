@@ -81,5 +81,5 @@ def influence(pair: tuple[str, str], recent: Influence, points: int) -> Json:
         "total_bits": recent.total_bits,
         "regret_bits": recent.regret_bits,
         "time": recent.time[kept],
-        "bits": recent.bits[kept].astype(float).round(5),
+        "bits": [float(f"{bits:.4g}") for bits in recent.bits[kept]],
     }

@@ -87,7 +87,7 @@ def test_status_alerts_and_forecasts(served):
 def test_only_a_named_pair_comes_with_its_timeline(served, snapshot):
     assert [one["bits"] for one in get(served, "influence")["influence"]] == [[], []]
     [one] = get(served, "influence", source="db", target="api")["influence"]
-    assert one["bits"] == pytest.approx(snapshot.report.influence["db", "api"].bits, abs=1e-5)
+    assert one["bits"] == pytest.approx(snapshot.report.influence["db", "api"].bits, rel=1e-3)
     assert one["time"][:2] == [START, START + 10]
 
 
@@ -96,7 +96,7 @@ def test_a_thinned_timeline_keeps_its_spikes():
     bits[[0, 5003, 10_006]] = 1, 2, 3
     thin = views.influence(("a", "b"), Influence(0, 0, 0, np.arange(10_007.0), bits), 100)
     assert len(thin["time"]) == 100 and np.all(np.diff(thin["time"]) > 0)
-    assert thin["time"][thin["bits"] > 0].tolist() == [0, 5003, 10_006]
+    assert thin["time"][np.nonzero(thin["bits"])].tolist() == [0, 5003, 10_006]
 
 
 def test_every_reason_has_a_sentence(served, snapshot):

@@ -122,7 +122,7 @@ def test_markup_in_names_is_shown_as_text(page, tmp_path, saved):
         expect(panel).to_contain_text(f"about {MARKUP} is explained by")
         tab(page, "Suspects")
         expect(panel).not_to_contain_text("Working")
-        expect(panel).not_to_contain_text("cannot work this out")
+        expect(panel).not_to_contain_text("was not saved")
     assert page.locator("img").count() == 0
     assert page.evaluate("window.ran") is None
 

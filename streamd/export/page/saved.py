@@ -1,7 +1,8 @@
 """The page as one file, with the API's answers worked out beforehand."""
 
+import time
 from collections.abc import Iterator
-from itertools import permutations
+from itertools import chain, islice, permutations
 from pathlib import Path
 
 from streamd.errors import UserError
@@ -12,7 +13,8 @@ from streamd.snapshot import Board, Snapshot
 
 SUSPECT_TICKS = (30, 100, 300, 1000)
 """The periods that the page offers."""
-MOST_VERDICTS = 400
+MOST_VERDICTS = 1000
+VERDICT_SECONDS = 2.0
 MOST_POINTS = 400_000
 
 Answer = tuple[str, dict[str, object], views.Json]
@@ -45,8 +47,11 @@ def _answers(snapshot: Snapshot) -> Iterator[Answer]:
         yield "influence", _about(pair), {"influence": [views.influence(pair, recent, points)]}
     for source, target in network.by_pair:
         yield "model", _about((source, target)), analyses.model(network, target, source).document()
-    for pair in _likely_questions(network):
+    deadline = time.process_time() + VERDICT_SECONDS
+    for pair in islice(_likely_questions(network), MOST_VERDICTS):
         yield "why", _about(pair), analyses.why(network, *pair)
+        if time.process_time() > deadline:
+            break
 
 
 def _suspects(network: Network, since: float) -> views.Json:
@@ -56,15 +61,12 @@ def _suspects(network: Network, since: float) -> views.Json:
         return {"detail": str(error)}
 
 
-def _likely_questions(network: Network) -> list[tuple[str, str]]:
-    """Every pair that is no edge or, in a large network, the reverse of the strongest edges."""
-    streams = network.evidence.streams
-    if len(streams) * (len(streams) - 1) <= MOST_VERDICTS:
-        pairs = list(permutations(streams, 2))
-    else:
-        strongest = sorted(network.edges, key=lambda edge: -edge.link.bits)
-        pairs = [(edge.link.target, edge.link.source) for edge in strongest[:MOST_VERDICTS]]
-    return [pair for pair in pairs if pair not in network.by_pair]
+def _likely_questions(network: Network) -> Iterator[tuple[str, str]]:
+    """The pairs that are no edge, starting with the reverses of the strongest edges."""
+    strongest = sorted(network.edges, key=lambda edge: -edge.link.bits)
+    reverses = dict.fromkeys((edge.link.target, edge.link.source) for edge in strongest)
+    others = (pair for pair in permutations(network.evidence.streams, 2) if pair not in reverses)
+    return (pair for pair in chain(reverses, others) if pair not in network.by_pair)
 
 
 def _about(pair: tuple[str, str]) -> dict[str, object]:

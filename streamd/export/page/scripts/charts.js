@@ -16,18 +16,28 @@ function timeline(element) {
   const options = {
     width: element.clientWidth,
     height: 150,
-    padding: [8, 16, 0, 0],
+    padding: [8, 28, 0, 0],
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
     cursor: { y: false, drag: { setScale: false } },
     hooks: { setSelect: [pickPeriod] },
     scales: { y: { range: (_, low, high) => [Math.min(0, low), 1.05 * high || 1] } },
     axes: [
       { ...axis, grid: { show: false }, size: 24, space: 80, values: timeLabels },
-      { ...axis, grid: { stroke: colour("line"), width: 1 }, size: 40 },
+      {
+        ...axis,
+        grid: { stroke: colour("line"), width: 1 },
+        size: 46,
+        values: (_, marks) => marks.map(figure),
+      },
     ],
     series: [
       { label: "time", value: (_, time) => clock(time) },
-      { label: "bits", value: (_, bits) => figure(bits), stroke: colour("accent"), fill: colour("wash") },
+      {
+        label: "bits",
+        value: (_, bits) => figure(bits),
+        stroke: colour("accent"),
+        fill: colour("wash"),
+      },
     ],
   };
   return new uPlot(options, [[], []], element);
@@ -44,13 +54,20 @@ function distribution(probabilities, symbols) {
   const piece = (symbol, index) => {
     const share = Object.hasOwn(probabilities, symbol) ? probabilities[symbol] : 0;
     const style = { flex: `${share.toFixed(3)} 0 0` };
-    return h("i", { tone: symbolTone(index, symbols.length), title: `${symbol}: ${percent(share)}`, style });
+    return h("i", {
+      tone: symbolTone(index, symbols.length),
+      title: `${symbol}: ${percent(share)}`,
+      style,
+    });
   };
   return h("span.bar.wide", symbols.map(piece));
 }
 
 const symbolLegend = (symbols) =>
-  h("p.legend", symbols.map((symbol, index) => dot(symbolTone(index, symbols.length), symbol)));
+  h(
+    "p.legend",
+    symbols.map((symbol, index) => dot(symbolTone(index, symbols.length), symbol)),
+  );
 
 function automaton({ states }, source, target) {
   const keys = (field) => [...new Set(states.flatMap((state) => Object.keys(state[field])))];
@@ -61,8 +78,10 @@ function automaton({ states }, source, target) {
     ...read.map((symbol) => state.next[symbol] ?? "–"),
   ];
   return [
-    note(`Each state sums up the past of ${source}, and predicts ${target}. ` +
-      "The columns on the right give the state that follows each symbol of the source."),
+    note(
+      `Each state sums up the past of ${source} and predicts ${target}. ` +
+        "On the right is the state that each symbol of the source leads to.",
+    ),
     h("div.automaton", table(["State", "Prediction", ...read], states, cells)),
     symbolLegend(predicted),
   ];

@@ -31,16 +31,28 @@ const dot = (tone, text) => h("span", h("i.dot", { tone }), text);
 const bar = (share) => h("span.bar", h("i", { style: { width: `${Math.round(100 * share)}%` } }));
 
 function facts(...entries) {
-  const fact = ([name, value, detail]) => h("div", h("dt", name), h("dd", value, h("small", detail)));
+  const fact = ([name, value, detail]) =>
+    h("div", h("dt", name), h("dd", value, h("small", detail)));
   return h("dl.facts", entries.map(fact));
 }
 
 const MOST_ROWS = 200;
 
 function table(headings, items, cellsOf) {
-  const row = (item) => h("tr", cellsOf(item).map((cell) => h("td", cell)));
+  const row = (item) =>
+    h(
+      "tr",
+      cellsOf(item).map((cell) => h("td", cell)),
+    );
   return [
-    h("table", h("tr", headings.map((text) => h("th", text))), items.slice(0, MOST_ROWS).map(row)),
+    h(
+      "table",
+      h(
+        "tr",
+        headings.map((text) => h("th", text)),
+      ),
+      items.slice(0, MOST_ROWS).map(row),
+    ),
     items.length > MOST_ROWS && note(`The first ${MOST_ROWS} of ${count(items.length)}.`),
   ];
 }
@@ -54,15 +66,21 @@ const contains = (text, part) => text.toLowerCase().includes(part.toLowerCase())
 function figure(number) {
   if (number == null) return "–";
   const size = Math.abs(number);
-  if (size && size < 0.001) return number.toExponential(0);
+  if (size && size < 0.001) return number.toExponential(size < 1e-8 ? 0 : 1).replace(".0e", "e");
   return number.toFixed(size >= 100 ? 0 : size >= 10 ? 1 : size >= 0.1 || !size ? 2 : 3);
 }
 
 function duration(seconds) {
-  const units = [["d", 86400], ["h", 3600], ["min", 60]];
+  const units = [
+    ["d", 86400],
+    ["h", 3600],
+    ["min", 60],
+  ];
   const [unit, size] =
-    units.find(([, size]) => seconds >= 2 * size) ?? (seconds && seconds < 1 ? ["ms", 0.001] : ["s", 1]);
-  return `${Number((seconds / size).toPrecision(3))} ${unit}`;
+    units.find(([, size]) => seconds >= 2 * size) ??
+    (seconds && seconds < 1 ? ["ms", 0.001] : ["s", 1]);
+  const amount = seconds / size;
+  return `${Number(amount.toFixed(amount < 10 ? 1 : 0))} ${unit}`;
 }
 
 /** "2026-01-31T12:00:00" in UTC, or "" for a time that is unknown or beyond the calendar. */

@@ -9,14 +9,19 @@ function arrange(nodes, links, aspect) {
     const parts = connectedParts(nodes, links).map((part) => layered(part, direction));
     parts.sort((a, b) => b.height - a.height);
     const widest = Math.max(...parts.map((part) => part.width));
-    return [1, 1.25, 1.5, 2, 3, 4, 6].map((times) => ({ direction, parts, ...shelve(parts, times * (widest + GAP)) }));
+    return [1, 1.25, 1.5, 2, 3, 4, 6].map((times) => ({
+      direction,
+      parts,
+      ...shelve(parts, times * (widest + GAP)),
+    }));
   });
   const scale = ({ width, height }) => Math.max(width / aspect, height);
   const { direction, parts, corners } = packings.reduce((a, b) => (scale(b) < scale(a) ? b : a));
   const positions = new Map();
   parts.forEach((part, index) => {
     const corner = corners[index];
-    for (const [id, { x, y }] of part.positions) positions.set(id, { x: x + corner.x, y: y + corner.y });
+    for (const [id, { x, y }] of part.positions)
+      positions.set(id, { x: x + corner.x, y: y + corner.y });
   });
   return { direction, positions, bends: new Map(parts.flatMap((part) => part.bends)) };
 }
@@ -25,9 +30,11 @@ function connectedParts(nodes, links) {
   // dagre keeps names in plain objects, so it is given indices and not users' text.
   const index = new Map(nodes.map((node, number) => [node.id, String(number)]));
   const whole = new dagre.graphlib.Graph({ multigraph: true });
-  for (const { id, width } of nodes) whole.setNode(index.get(id), { id, width, height: NODE_HEIGHT });
+  for (const { id, width } of nodes)
+    whole.setNode(index.get(id), { id, width, height: NODE_HEIGHT });
   links.forEach(({ id, source, target }, number) =>
-    whole.setEdge(index.get(source), index.get(target), { id }, String(number)));
+    whole.setEdge(index.get(source), index.get(target), { id }, String(number)),
+  );
   return dagre.graphlib.alg.components(whole).map((members) => {
     const inside = new Set(members);
     return whole.filterNodes((member) => inside.has(member));
@@ -35,7 +42,7 @@ function connectedParts(nodes, links) {
 }
 
 function layered(part, rankdir) {
-  part.setGraph({ rankdir, nodesep: 30, edgesep: 22, ranksep: rankdir === "LR" ? 76 : 60 });
+  part.setGraph({ rankdir, nodesep: 30, edgesep: 14, ranksep: rankdir === "LR" ? 76 : 60 });
   dagre.layout(part);
   const bend = (edge) => {
     const { id, points } = part.edge(edge);
@@ -77,10 +84,13 @@ function freeSpot(node, links, placed, direction) {
   const cause = placed.find((other) => joins(other, node));
   const anchor = cause ?? placed.find((other) => joins(node, other)) ?? placed[0];
   const sideways = direction === "LR";
-  const layer = (cause ? 1 : -1) * (sideways ? (anchor.width + node.width) / 2 + 2 * GAP : 3 * NODE_HEIGHT);
+  const layer =
+    (cause ? 1 : -1) * (sideways ? (anchor.width + node.width) / 2 + 2 * GAP : 3 * NODE_HEIGHT);
   for (let step = 0; ; step++) {
     const aside = (step % 2 ? 1 : -1) * Math.ceil(step / 2) * GAP;
-    const [x, y] = sideways ? [anchor.x + layer, anchor.y + aside] : [anchor.x + aside, anchor.y + layer];
+    const [x, y] = sideways
+      ? [anchor.x + layer, anchor.y + aside]
+      : [anchor.x + aside, anchor.y + layer];
     const overlaps = (other) =>
       Math.abs(other.x - x) < (other.width + node.width + GAP) / 2 &&
       Math.abs(other.y - y) < NODE_HEIGHT + GAP / 2;

@@ -1,6 +1,11 @@
 // Which part of the network is drawn. Hundreds of edges at once would tell nobody anything.
 
-const ALERT_TONES = { edge_appeared: "good", edge_vanished: "bad", influence_surged: "warn", blind: "bad" };
+const ALERT_TONES = {
+  edge_appeared: "good",
+  edge_vanished: "bad",
+  influence_surged: "warn",
+  blind: "bad",
+};
 
 /** Edges, alerted pairs and couplings, in the order in which they deserve room. */
 function linksOf({ network, alerts }) {
@@ -9,8 +14,12 @@ function linksOf({ network, alerts }) {
     const key = pairKey({ source, target });
     links.set(key, { source, target, bits: 0, form: "absent", ...links.get(key), alert: kind });
   }
-  const couplings = network.graph.coupled.map(({ streams: [source, target], bits }) => (
-    { source, target, bits, form: "coupling" }));
+  const couplings = network.graph.coupled.map(({ streams: [source, target], bits }) => ({
+    source,
+    target,
+    bits,
+    form: "coupling",
+  }));
   const strongest = (a, b) => Boolean(b.alert) - Boolean(a.alert) || b.bits - a.bits;
   return [...[...links.values()].sort(strongest), ...couplings.sort(strongest)];
 }
@@ -20,7 +29,9 @@ function neighbourhood(links, centres, hops) {
   const near = new Set();
   const reached = new Set(centres);
   for (let hop = 0; hop < hops; hop++) {
-    for (const one of links.filter(({ source, target }) => reached.has(source) || reached.has(target))) {
+    for (const one of links.filter(
+      ({ source, target }) => reached.has(source) || reached.has(target),
+    )) {
       near.add(one);
       reached.add(one.source).add(one.target);
     }

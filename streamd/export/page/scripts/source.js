@@ -14,16 +14,21 @@ function fragment(panel) {
 const go = (panel) => location.assign(fragment(panel));
 const link = (panel, ...children) => h("a", { href: fragment(panel) }, children);
 const streamLink = (stream) => link({ stream }, stream);
-const pairLink = ({ source, target }) => link({ source, target }, `${source} → ${target}`);
 const pairKey = ({ source, target }) => JSON.stringify([source, target]);
-const apiUrl = (path, query) => `api/v1/${path}?${parameters({ network: place().network, ...query })}`;
+const apiUrl = (path, query) =>
+  `api/v1/${path}?${parameters({ network: place().network, ...query })}`;
 
 /** One document of the API. A saved page carries the answers that it can give. */
 async function read(path, query = {}) {
   if (saved) {
     const asked = String(parameters(query));
-    const answer = saved.find((one) => one.path === path && String(parameters(one.query)) === asked);
-    if (!answer) throw new Error("A saved page cannot work this out. The daemon's page can.");
+    const answer = saved.find(
+      (one) => one.path === path && String(parameters(one.query)) === asked,
+    );
+    if (!answer)
+      throw new Error(
+        "This answer was not saved with the page. The daemon's page can work it out.",
+      );
     if (answer.body.detail) throw new Error(answer.body.detail);
     return answer.body;
   }

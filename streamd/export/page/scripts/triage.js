@@ -2,12 +2,20 @@
 
 function alertCard(alert) {
   const tone = ALERT_TONES[alert.kind];
-  return h("div.card", { tone },
+  return h(
+    "div.card",
+    { tone },
     h("p.row", tag(tone, words(alert.kind)), h("span.note", clock(alert.since))),
     h("p", alert.summary),
     note(alert.evidence),
-    place().tab === "alerts" && alert.kind !== "blind" &&
-      h("p.row", pairLink(alert), link({ tab: "suspects", since: alert.since }, "Suspects since then")));
+    place().tab === "alerts" &&
+      alert.kind !== "blind" &&
+      h(
+        "p.row",
+        link({ source: alert.source, target: alert.target }, "See the pair"),
+        link({ tab: "suspects", since: alert.since }, "Suspects since then"),
+      ),
+  );
 }
 
 function alertsPanel() {
@@ -16,7 +24,10 @@ function alertsPanel() {
     const groups = [...new Set(alerts.map((alert) => alert.group))].slice(0, MOST_ROWS);
     const cards = (group) => {
       const members = alerts.filter((alert) => alert.group === group);
-      return [h("h3", `One disturbance, ${plural(members.length, "alert")}`), members.slice(0, MOST_ROWS).map(alertCard)];
+      return [
+        h("h3", `One disturbance, ${plural(members.length, "alert")}`),
+        members.slice(0, MOST_ROWS).map(alertCard),
+      ];
     };
     fill(element, groups.length ? groups.map(cards) : note("No alert is firing."));
   }
@@ -25,31 +36,54 @@ function alertsPanel() {
 
 function suspectCards({ suspects }) {
   const card = ({ stream, score, reason, path }, rank) =>
-    h("div.card", { tone: rank ? "line" : "accent" },
-      h("p.row", h("b", `${rank + 1}. `, streamLink(stream)), h("span", `${figure(score)} `, bar(score / suspects[0].score))),
+    h(
+      "div.card",
+      { tone: rank ? "line" : "accent" },
+      h(
+        "p.row",
+        h("b", `${rank + 1}. `, streamLink(stream)),
+        h("span", `${figure(score)} `, bar(score / suspects[0].score)),
+      ),
       h("p", reason),
-      path.length > 1 && note(path.map((name, step) => [step > 0 && " → ", streamLink(name)])));
-  return suspects.length ? suspects.slice(0, 20).map(card) : note("No stream stands out in this period.");
+      path.length > 1 && note(path.map((name, step) => [step > 0 && " → ", streamLink(name)])),
+    );
+  const calm = suspects.every((suspect) => suspect.moved < 1);
+  return [
+    calm && note("No stream moved by more than its usual spread."),
+    suspects.slice(0, 20).map(card),
+  ];
 }
 
 /** The period is `since` and `until`, or else the last `ticks` ticks. */
 function suspectsPanel({ since, until, ticks = "100" }) {
   const presets = h("p.row");
   const [from, to] = [since, until].map((time) =>
-    h("input", { type: "datetime-local", step: 1, value: isoTime(time), disabled: Boolean(saved) }));
+    h("input", { type: "datetime-local", step: 1, value: isoTime(time) }),
+  );
   const onsubmit = (event) => {
     event.preventDefault();
     const seconds = (input) => (input.value ? input.valueAsNumber / 1000 : null);
     go({ tab: "suspects", since: seconds(from), until: seconds(to) });
   };
-  const form = h("form.row", { onsubmit, hidden: Boolean(saved), style: { alignItems: "end" } },
-    h("label", "From (UTC)", from), h("label", "Until", to), h("button", "Rank"));
+  const form = h(
+    "form.period",
+    { onsubmit, hidden: Boolean(saved) },
+    h("label", "From (UTC)", from),
+    h("label", "Until", to),
+    h("button", "Rank this period"),
+  );
   const ranking = remote(suspectCards);
   let refreshes;
   function update({ network: { graph }, status }) {
-    const preset = (size) => h("button",
-      { ariaPressed: String(since == null && size === ticks), onclick: () => go({ tab: "suspects", ticks: size }) },
-      `Last ${duration(size * graph.tick_seconds)}`);
+    const preset = (size) =>
+      h(
+        "button",
+        {
+          ariaPressed: String(since == null && size === ticks),
+          onclick: () => go({ tab: "suspects", ticks: size }),
+        },
+        `Last ${duration(size * graph.tick_seconds)}`,
+      );
     fill(presets, ["30", "100", "300", "1000"].map(preset));
     if (refreshes === status.refreshes) return;
     refreshes = status.refreshes;
@@ -57,18 +91,43 @@ function suspectsPanel({ since, until, ticks = "100" }) {
     from.value ||= isoTime(start);
     ranking.load("suspects", { since: start, until });
   }
-  const element = h("div", note("Where did a disturbance in this period begin?"), presets, form, ranking.element);
+  const element = h(
+    "div",
+    note("Where did a disturbance in this period begin?"),
+    presets,
+    form,
+    ranking.element,
+  );
   return { element, update };
 }
 
 function incidentCards({ incidents }) {
   const card = ({ start, end, size, root, streams, entities }) =>
-    h("div.card", { tone: "occurrence" },
-      h("p.row", h("b", `${plural(size, "alarm")} in ${duration(end - start)}`), h("span.note", clock(start))),
-      h("p", "Probable root: ", streamLink(root.stream), root.entity && ` on ${root.entity}`, ` (${percent(root.probability)})`),
-      note(Object.entries(streams).map(([name, times]) => `${name} × ${times}`).join(", "),
-        entities > 1 && `, on ${count(entities)} entities`));
-  return incidents.length ? incidents.map(card) : note("No incidents. They are groups of alarms that set each other off.");
+    h(
+      "div.card",
+      { tone: "occurrence" },
+      h(
+        "p.row",
+        h("b", `${plural(size, "alarm")} in ${duration(end - start)}`),
+        h("span.note", clock(start)),
+      ),
+      h(
+        "p",
+        "Probable root: ",
+        streamLink(root.stream),
+        root.entity && ` on ${root.entity}`,
+        ` (${percent(root.probability)})`,
+      ),
+      note(
+        Object.entries(streams)
+          .map(([name, times]) => `${name} × ${times}`)
+          .join(", "),
+        entities > 1 && `, on ${count(entities)} entities`,
+      ),
+    );
+  return incidents.length
+    ? incidents.map(card)
+    : note("No incidents. They are groups of alarms that set each other off.");
 }
 
 function incidentsPanel() {

@@ -1,19 +1,18 @@
-"""The demo, end to end: streamd, real Prometheus with the shipped rules, real Alertmanager."""
+"""End to end: streamd, real Prometheus with the shipped rules and queries, real Alertmanager."""
 
 import json
 import os
 import subprocess
-import sys
 from contextlib import contextmanager
 from functools import partial
 from types import SimpleNamespace
 
 import pytest
+import yaml
 
 from streamd.simulate import APPEARS, VANISHES
-from streamd.snapshot import Board
-from tests.export.boards import serve
 from tests.servers import free_port, wait_for
+from tests.servers.daemon import COMMAND, Streamd
 from tests.servers.prometheus import DEPLOY, alertmanager, prometheus, webhook
 
 TICKS_A_SECOND = 50
@@ -22,17 +21,15 @@ PATIENCE = 240
 
 
 @contextmanager
-def demo(folder, **variables):
-    address = f"127.0.0.1:{free_port()}"
-    command = ["-m", "streamd", "demo", "--listen", address, "--speed", str(TICKS_A_SECOND)]
+def running(folder, *arguments, **variables):
     with (
-        (folder / "demo.log").open("w") as log,
+        (folder / f"{arguments[0]}.log").open("w") as log,
         subprocess.Popen(
-            [sys.executable, *command], stdout=log, stderr=log, env={**os.environ, **variables}
+            [*COMMAND, *arguments], stdout=log, stderr=log, env={**os.environ, **variables}
         ) as process,
     ):
         try:
-            yield f"http://{address}"
+            yield
         finally:
             process.kill()
 
@@ -40,11 +37,13 @@ def demo(folder, **variables):
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stack")
+    address = f"127.0.0.1:{free_port()}"
+    url, demo = f"http://{address}", ["demo", "--listen", address, "--speed", str(TICKS_A_SECOND)]
     with (
         webhook() as routed,
         webhook() as direct,
         alertmanager(folder, routed.url) as manager,
-        demo(folder, STREAMD_NOTIFY__WEBHOOK=direct.url) as url,
+        running(folder, *demo, STREAMD_NOTIFY__WEBHOOK=direct.url),
         prometheus(folder, url, manager.url) as server,
     ):
         yield SimpleNamespace(url=url, routed=routed, direct=direct, prometheus=server)
@@ -81,14 +80,23 @@ def dashboard_queries():
             yield panel["title"], target["refId"], query
 
 
-def test_every_dashboard_query_returns_data(stack, tmp_path):
-    answers = {}
-    # The demo saves nothing, so one panel needs a server that has a checkpoint.
-    with serve(Board({}, checkpointed_at=0.0)) as saving, prometheus(tmp_path, saving.url) as other:
-        for title, name, query in dashboard_queries():
-            server = other if title == "Checkpoint age" else stack.prometheus
-            answers[name] = wait_for(partial(server.query, query), 60, title)
+def test_every_dashboard_query_returns_data(broker, tmp_path):
+    """This is the Compose stack's feed, only faster, and a daemon on Kafka as there."""
+    topic = broker.create_topic()
+    services = yaml.safe_load((DEPLOY / "compose" / "compose.yaml").read_text())["services"]
+    here = {"kafka:19092": broker.address, "telemetry": topic}
+    feed = [here.get(word, word) for word in services["feed"]["command"]]
+    settings = {"tick": 0.01, "checkpoint": 1, "network": {"refresh": 2}}
+    with (
+        running(tmp_path, *feed, "--rate", "1000"),
+        Streamd(tmp_path, broker.address, topic, **settings) as daemon,
+        prometheus(tmp_path, daemon.url) as server,
+    ):
+        answers = {
+            name: wait_for(partial(server.query, query), PATIENCE, title)
+            for title, name, query in dashboard_queries()
+        }
     nodes, edges = ([labels for labels, _ in answers[name]] for name in ("nodes", "edges"))
     assert all(edge.keys() == {"id", "source", "target", "mainstat"} for edge in edges)
     assert len({edge["id"] for edge in edges}) == len(edges)
-    assert {"db.cpu_percent", "workers.state"} <= {node["id"] for node in nodes}
+    assert all(node == {"id": node["id"], "title": node["id"]} for node in nodes)
