@@ -13,18 +13,17 @@ from streamd import simulate
 from streamd.network.infer import infer_network
 from streamd.symbols.build import evidence_of
 
-DAYS = 30
-ALARMS_A_ROOT = 2.1
+DAILY = 0.01
+"""Unprovoked alarms of one type on one device in a day. More alarms mean a longer log."""
+ALARMS_A_ROOT = 1.85
 
 
 def measure(alarms: int, streams: int, entities: int) -> tuple[int, float, float, float]:
     """The number of alarms, CPU seconds, peak GiB and F1."""
     small = simulate.alarms(days=3)
     infer_network(evidence_of(small.events, 1.0, small.links))
-    daily = alarms / (ALARMS_A_ROOT * DAYS * streams * entities)
-    drawn = simulate.alarms(
-        streams=streams, entities=entities, days=DAYS * daily / 0.01, daily=0.01
-    )
+    days = alarms / (ALARMS_A_ROOT * DAILY * streams * entities)
+    drawn = simulate.alarms(streams=streams, entities=entities, days=days, daily=DAILY)
     start = time.process_time()
     network = infer_network(evidence_of(drawn.events, 1.0, drawn.links))
     seconds = time.process_time() - start

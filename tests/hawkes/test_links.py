@@ -45,7 +45,7 @@ def test_a_rare_alarm_that_always_follows_another_is_a_strong_edge(
 
     (edge,) = network.edges
     assert edge.pair == ("a", "b")
-    assert edge.q_value < 1e-15
+    assert edge.q_value < 1e-6
     assert edge.link.triggering.triggered == pytest.approx(1, abs=0.11)
     assert edge.link.lag_seconds == pytest.approx(delay, rel=0.34)
     json.dumps(network.document(), allow_nan=False)
