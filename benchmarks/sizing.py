@@ -57,7 +57,8 @@ def measure(broker, folder, simulation, live_events, **settings):
         stalls.join()
         saved = max(file.stat().st_size for file in (daemon.folder / "state").iterdir()) / MIB
         f1 = simulate.score(found, simulation.truth).f1
-        return f"{peak_mib(daemon):,.0f} | {refresh:.1f} | {stalls.scrape:.2f} | {stalls.poll:.2f} | {saved:.0f} | {f1:.3f}"
+        figures = peak_mib(daemon), refresh, stalls.scrape, stalls.poll, saved, f1
+        return "{:,.0f} | {:.1f} | {:.2f} | {:.2f} | {:.1f} | {:.3f}".format(*figures)
 
 
 def main():
@@ -66,7 +67,8 @@ def main():
     parser.add_argument("--alarm-days", type=float, default=30, help="0 leaves the alarms out")
     options, defaults = parser.parse_args(), Settings()
     print(
-        "| feed | estimate, MiB | peak, MiB | refresh, s | slowest scrape, s | slowest poll, s | checkpoint, MiB | F1 |"
+        "| feed | estimate, MiB | peak, MiB | refresh, s | slowest scrape, s | slowest poll, s "
+        "| checkpoint, MiB | F1 |"
     )
     print("|---" * 8 + "|")
     with kafka() as (broker, folder):
@@ -74,10 +76,8 @@ def main():
             kinds = "gauge", "counter", "status"
             simulation = simulate.sampled(21, streams=streams, ticks=8500, kinds=kinds, lags=(1, 8))
             figures = measure(broker, folder, simulation, streams)
-            print(
-                f"| {streams:,} streams | {for_samples(defaults, streams)[1] / MIB:,.0f} | {figures} |",
-                flush=True,
-            )
+            estimate = for_samples(defaults, streams)[1] / MIB
+            print(f"| {streams:,} streams | {estimate:,.0f} | {figures} |", flush=True)
         if options.alarm_days:
             simulation = simulate.alarms(
                 22, streams=200, entities=10_000, days=options.alarm_days, daily=0.008, across=0

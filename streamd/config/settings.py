@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import yaml
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import ErrorDetails
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
+from pydantic_settings import EnvSettingsSource, SettingsError
 
 from streamd.config.base import PositiveSeconds, Seconds, Section
 from streamd.config.export import HttpSettings, MetricsSettings, NotifySettings
@@ -58,12 +58,6 @@ class Settings(Section):
         return max(60.0, 2 * self.tick) if self.lateness is None else self.lateness
 
 
-class _WithEnvironment(
-    Settings, BaseSettings, env_prefix="STREAMD_", env_nested_delimiter="__", env_ignore_empty=True
-):
-    """Tells pydantic-settings which variables to read."""
-
-
 class _StrictLoader(yaml.SafeLoader):
     """Leaves values as text, for each setting to read by its own type, so that the name 010 is
     not eight and `no` is not false. Refuses a key that is given twice."""
@@ -94,7 +88,12 @@ def load_settings(path: Path | None = None, flags: Mapping[str, Any] | None = No
     """
     values = _read(path) if path else {}
     try:
-        from_environment = EnvSettingsSource(_WithEnvironment)()
+        from_environment = EnvSettingsSource(
+            cast(Any, Settings),
+            env_prefix="STREAMD_",
+            env_nested_delimiter="__",
+            env_ignore_empty=True,
+        )()
         return Settings.model_validate(_merged(_merged(values, from_environment), flags or {}))
     except ValidationError as error:
         problems = "\n".join(f"  {_problem(details)}" for details in error.errors())

@@ -85,14 +85,13 @@ class LiveNetwork:
         """Infer the network anew. Blocks for as long as that takes, without holding the lock."""
         started, schedule = time.monotonic(), self.schedule
         with self._lock:
-            schedule.complete = self.idleness.quiet_seconds(started) >= QUIET_SECONDS
-            schedule.version, schedule.clock, schedule.started = self._version, self._clock, started
-            # The open ticks join in when no more is coming for now, and when there is no other.
-            closed = self.timeline.window
-            whole = schedule.complete or math.isinf(closed.start_time)
+            closed, tally = self.timeline.window, replace(self.timeline.tally)
+            # The open ticks join in when no more is coming for now, and when there are no others.
+            quiet = self.idleness.quiet_seconds(started) >= QUIET_SECONDS
+            whole = quiet or math.isinf(closed.start_time)
             window = self.timeline.with_open_ticks() if whole else closed
-            schedule.first, tally = False, replace(self.timeline.tally)
             tally.accepted -= 0 if whole else self.timeline.pending_events
+            schedule.begin(self._version, self._clock, whole, started)
         network = self.pipeline.infer(window)
         storms = find_incidents(network, since=network.evidence.end_time - RECENT_SECONDS)
         with self._monitor_lock:

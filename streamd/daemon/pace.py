@@ -79,6 +79,11 @@ class Schedule:
     complete: bool = True
     first: bool = True
 
+    def begin(self, version: int, clock: float, complete: bool, now: float) -> None:
+        """Note a refresh. It is `complete` if it reads the open ticks too."""
+        self.version, self.clock, self.complete = version, clock, complete
+        self.started, self.first = now, False
+
     def due(self, version: int, clock: float, idleness: Idleness, now: float) -> bool:
         quiet, since = idleness.quiet_seconds(now), now - self.started
         if version == self.version and (self.complete or quiet < QUIET_SECONDS):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from streamd.network.findings import Coupling, Link, Verdict
 from streamd.symbols.evidence import Evidence
@@ -109,5 +109,4 @@ class Network:
     def graph(self) -> "nx.DiGraph[str]":
         import networkx as nx
 
-        graph: nx.DiGraph[str] = nx.node_link_graph(self.document(), edges="edges")
-        return graph
+        return cast("nx.DiGraph[str]", nx.node_link_graph(self.document(), edges="edges"))

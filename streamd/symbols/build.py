@@ -80,7 +80,8 @@ class _Logs:
 
 def _tally(table: Sequence[str], columns: list[Ids]) -> Ints:
     size = len(table)
-    return np.sum([np.bincount(column, minlength=size) for column in columns], axis=0)
+    first, second = (np.bincount(column, minlength=size) for column in columns)
+    return first + second
 
 
 def _busiest(table: Sequence[str], columns: list[Ids], most: int) -> tuple[str, ...]:

@@ -119,7 +119,8 @@ def _held(symbols: Symbols, breaks: Bools) -> Symbols:
 def _merged(evidence: Evidence, source: str, target: str) -> tuple[Floats, Ids, Symbols, Bools]:
     """Both streams' events by entity and time, and which are the target's. It wins ties."""
     later, earlier = events_of(evidence, target), events_of(evidence, source)
-    time, entity, symbol = (np.concatenate(both) for both in zip(later, earlier, strict=True))
+    time, entity = np.append(later[0], earlier[0]), np.append(later[1], earlier[1])
+    symbol = np.append(later[2], earlier[2])
     order = np.lexsort((time, entity))
     return time[order], entity[order], symbol[order], order < len(later[0])
 

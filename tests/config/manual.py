@@ -25,8 +25,9 @@ http:
 ```
 
 A variable such as `STREAMD_KAFKA__BROKERS=a:9092,b:9092` overrides one key. Durations are seconds,
-or are written as `250ms`, `10s` or `1h30m`. Sizes are bytes, or as `2GiB`. Paths are relative to the
-working directory. Name patterns are shell-style: `*`, `?` and `[abc]`. `[]` below marks a list.
+or are written as `250ms`, `10s` or `1h30m`. Sizes are bytes, or as `2GiB`. Paths are relative to
+the working directory. Name patterns are shell-style: `*`, `?` and `[abc]`.
+Below, `[]` marks a list.
 """
 
 
@@ -52,7 +53,7 @@ def default_of(field):
 
 def rows(name, field):
     if field.description:
-        yield f"| `{name}` | {default_of(field)} | {field.description.replace('|', chr(92) + '|')} |"
+        yield f"| `{name}` | {default_of(field)} | {field.description} |"
     if section := section_in(field.annotation):
         many = "[]" if ... in get_args(field.annotation) else ""
         for key, inner in section.model_fields.items():
