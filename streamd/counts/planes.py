@@ -36,7 +36,8 @@ def advanced(planes: Planes, lags: int) -> Planes:
     following = np.zeros_like(planes)
     following[..., :-1] = planes[..., 1:]
     shifts = np.arange(1, lags + 1, dtype=np.uint64).reshape(-1, *[1] * planes.ndim)
-    return (planes >> shifts) | (following << (np.uint64(WORD) - shifts))
+    later: Planes = (planes >> shifts) | (following << (np.uint64(WORD) - shifts))
+    return later
 
 
 def stratified(planes: Planes, strata: Planes) -> Planes:

@@ -69,7 +69,7 @@ class CountTables:
 
     def of(self, target: str) -> Counts:
         """Axes: lag - 1, the target's last class, panel row, source class, target class."""
-        return self._counts[self._targets[target]].astype(np.int32)
+        return np.array(self._counts[self._targets[target]], np.int32)
 
     def update(self, panel: Panel, targets: Collection[str] | None = None) -> None:
         """Move to `panel`, keeping tables for `targets` (by default, every stream)."""

@@ -88,13 +88,16 @@ class Target:
         """
         model = self.mean_model(cycles)
         if self.series.classes:
-            return model
+            # Chances do not add: what moves one does so more after some symbols than after others.
+            chances = (self.outcomes - model.residual)[: len(self.modifiers) + 1]
+            bent = [chances[1:] * modifier for modifier in self.modifiers]
+            return model.extended(np.concatenate([*bent, chances * chances]))
         sizes = trailing(np.abs(_limited(model.residual)), self.runs, _SPREAD_SPANS)
         expected = _SPREAD_SHARES @ sizes + np.float32(_CALMEST)
         if np.log(expected).std() < _STORMY:
             return model.extended(sizes)
         sizes = np.vstack([expected, sizes])
-        return self.mean_model(cycles, 1 / expected).extended(sizes)
+        return self.mean_model(cycles, np.reciprocal(expected)).extended(sizes)
 
     def _grouped(self, cycles: Cycles, weights: Matrix | None = None) -> Regression:
         weights = np.ones(len(self.ticks), np.float32) if weights is None else weights
@@ -105,12 +108,14 @@ class Target:
 class Profile:
     """A stream as the search sees it.
 
-    `news` is what its own past did not foretell, and `jumps` the columns at which its level shifts.
+    `news` is what its own past did not foretell, and `deviation` how far a number is from its
+    cycles, if it has any. `jumps` holds the columns at which its level shifts.
     """
 
     series: Series
     cycles: Cycles
     news: Matrix
+    deviation: Matrix | None
     jumps: Ints
 
     @classmethod
@@ -128,8 +133,12 @@ class Profile:
         news = np.zeros(len(series.values), np.float32)
         # For symbols, this is the surprise of leaving the commonest one.
         news[target.columns] = _limited(model.residual[:1])[0] * (-1 if series.classes else 1)
+        if series.classes:
+            return cls(series, cycles, news, None, target.columns[:0])
+        deviation = np.zeros_like(news)
+        deviation[target.columns] = level.residual[0]
         jumps = target.columns[find_jumps(level.residual[0], news[target.columns])]
-        return cls(series, cycles, news, jumps[: 0 if series.classes else None])
+        return cls(series, cycles, news, None if cycles == Cycles() else deviation, jumps)
 
 
 def trailing(features: Matrix, runs: Ints, spans: Ints) -> Matrix:
@@ -160,7 +169,7 @@ def _limited(residual: Matrix) -> Matrix:
     """Residuals in units of their spread, with outliers held to a size that cannot dominate."""
     scaled = residual / np.float32(spread(residual) + 1e-5)
     limit = max(6.0, float(np.sqrt(np.mean(scaled * scaled))) * 3)
-    return np.clip(scaled, -limit, limit)
+    return np.clip(scaled, -limit, limit, out=scaled)
 
 
 def _fit_cycles(target: Target) -> tuple[Cycles, Regression, Regression]:

@@ -124,7 +124,7 @@ class Spectrum:
         left, middle, right = np.sqrt(self._power[[top - 1, top, after]])
         bend = 2 * middle - left - right
         offset = np.clip((right - left) / (2 * bend), -1, 1) if bend > 0 else 0
-        return float(top + offset) / self._size
+        return float((top + offset) / self._size)
 
 
 def _sums_at_multiples(values: Floats, periods: Ints) -> Floats:

@@ -93,7 +93,8 @@ class Examiner:
         """A trial that also discounts what an unmeasured slow cause could imitate."""
         profile, columns = self.problem.profiles[term.source], self.target.columns
         series, runs = profile.series, run_numbers(self.problem.panel)
-        level = series.features(np.arange(len(runs)), series.coarse if series.classes else 1)
+        levels = series.features(np.arange(len(runs)), series.coarse)
+        level = model.coefficients(levels.take(columns - term.lag, axis=1)) @ levels
         if not series.classes:
             level = np.vstack([level, np.abs(profile.news)])
         past = trailing(level, runs, _PAST_SPANS).take(columns - term.lag, axis=1)

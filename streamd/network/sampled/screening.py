@@ -1,7 +1,8 @@
 """Shortlists of sources and lags for one target, from count tables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import accumulate, pairwise, starmap
 from typing import Self
 
 import numpy as np
@@ -33,12 +34,13 @@ class Term:
 
 @dataclass(frozen=True)
 class Screen:
-    """Every source in `rows` twice as bit planes: the symbols of its level, then of its news.
+    """The sources as bit planes in three `views`, which are slices of `rows` and `planes`.
 
-    Levels show links of any shape, and news shows those whose source has memory or a cycle.
-    `steps` holds the level of each of the `slow_rows` before every eighth column.
+    Levels show links of any shape. News shows those whose source has a long memory, and deviations
+    those whose source has a cycle. `steps` holds the `slow_rows` before every eighth column.
     """
 
+    views: tuple[slice, ...]
     rows: Ints
     planes: Planes
     slow_rows: Ints
@@ -48,29 +50,35 @@ class Screen:
 
     @classmethod
     def of(cls, profiles: Mapping[int, Profile], columns: int, max_lag: int) -> Self:
-        levels, news = [], []
-        for profile in profiles.values():
+        views: list[dict[int, Planes]] = [{}, {}, {}]
+        for row, profile in profiles.items():
             seen = np.flatnonzero(profile.series.seen)
-            values = profile.series.values[seen]
-            symbols = values.astype(np.int8) if profile.series.classes else _quarters(values)
-            levels.append(_planes(symbols, seen, columns))
-            news.append(_planes(_quarters(profile.news[seen]), seen, columns))
+            for view, symbols in zip(views, _views(profile, seen), strict=False):
+                view[row] = _planes(symbols, seen, columns)
         slow = {row: p.series for row, p in profiles.items() if p.series.memory > _SLOW}
         before = np.arange(0, columns, _STEP) - 1
         steps = np.array([series.features(before, 1)[0] for series in slow.values()], np.float32)
-        rows, slow_rows = (np.array(list(chosen), np.int64) for chosen in (profiles, slow))
-        return cls(rows, np.stack(levels + news), slow_rows, steps, columns, max_lag)
+        return cls(
+            views=tuple(starmap(slice, pairwise(accumulate(map(len, views), initial=0)))),
+            rows=np.array([row for view in views for row in view]),
+            planes=np.stack([planes for view in views for planes in view.values()]),
+            slow_rows=np.array(list(slow), np.int64),
+            steps=steps,
+            columns=columns,
+            max_lag=max_lag,
+        )
 
     def near(self, tables: Counts, allowed: Bools) -> list[Term]:
         """Nominations from the running tables of near lags, given the target's last symbol."""
-        scores = dependence(tables[: self.max_lag], self.columns)[:, self.rows]
-        return self._best(scores, allowed)[:_NEAR_SHORTLIST]
+        rows = self.rows[self.views[0]]
+        scores = dependence(tables[: self.max_lag], self.columns)[:, rows]
+        return self._best(scores, rows, allowed)[:_NEAR_SHORTLIST]
 
     def far(self, target: Target, model: Model, allowed: Bools) -> list[list[Term]]:
-        """Nominations at every lag, by level and by news, for what `model` leaves unexplained."""
+        """Nominations at every lag, from each view, for what `model` leaves unexplained."""
         lagged = advanced(self._unexplained(target, model), self.max_lag)
         scores = dependence(count(self.planes, lagged), self.columns)
-        return [self._best(half, allowed) for half in np.split(scores, 2, axis=1)]
+        return [self._best(scores[:, view], self.rows[view], allowed) for view in self.views]
 
     def slow(self, target: Target, model: Model, allowed: Bools) -> list[int]:
         """Slow sources that predict the target given its model, by a regression on their steps.
@@ -106,12 +114,20 @@ class Screen:
         )
         return stratified(now, last)[: series.classes]
 
-    def _best(self, scores: Floats, allowed: Bools) -> list[Term]:
+    def _best(self, scores: Floats, rows: Ints, allowed: Bools) -> list[Term]:
         """The top sources at their best lags, if they beat about the best that chance gives."""
-        best = np.where(allowed[self.rows], scores.max(axis=0), 0)
-        chance = np.sqrt(2 * np.log(len(self.rows) * self.max_lag)) - 0.5
+        best = np.where(allowed[rows], scores.max(axis=0), 0)
+        chance = np.sqrt(2 * np.log(self.views[0].stop * self.max_lag)) - 0.5
         top = [k for k in np.argsort(-best, kind="stable")[:SHORTLIST] if best[k] > chance]
-        return [Term(int(self.rows[k]), int(scores[:, k].argmax()) + 1) for k in top]
+        return [Term(int(rows[k]), int(scores[:, k].argmax()) + 1) for k in top]
+
+
+def _views(profile: Profile, seen: Ints) -> Iterator[Symbols]:
+    values = profile.series.values[seen]
+    yield values.astype(np.int8) if profile.series.classes else _quarters(values)
+    yield _quarters(profile.news[seen])
+    if profile.deviation is not None:
+        yield _quarters(profile.deviation[seen])
 
 
 def _planes(symbols: Symbols, at: Ints, columns: int) -> Planes:
@@ -126,4 +142,4 @@ def _quarters(values: Matrix) -> Symbols:
     spikes = np.abs(values - middle) > _OUTLIER * spread(values - middle)
     if np.count_nonzero(spikes) > 4:
         return np.where(spikes, 3, (values >= lower).astype(np.int8) + (values > upper))
-    return (values >= low).astype(np.int8) + (values > middle) + (values > high)
+    return np.asarray((values >= low).astype(np.int8) + (values > middle) + (values > high))

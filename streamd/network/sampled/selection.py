@@ -19,6 +19,7 @@ _MOST_TERMS = 32
 _FEWEST_FREE_SAMPLES = 30
 _REFINEMENT = 7.0
 """The surprise for a further term of a stream that is already in the model."""
+_NEAR_MISS = 8.0
 _UNMASKED = 0.7
 """Once the errors' variance falls to this share, weaker parents may show in a new screening."""
 _LAG_HANDICAP = 1e-3
@@ -81,7 +82,7 @@ class Selection:
         """What the clock and the other streams leave of the target, without its own past."""
         model = self._examiner.target.clock_model(self._cycles)
         blocks = [f for term, f in self._features.items() if term.source != self._examiner.row]
-        return (model.extended(np.concatenate(blocks)) if blocks else model).residual[0]
+        return np.ravel((model.extended(np.concatenate(blocks)) if blocks else model).residual[0])
 
     def require(self, source: int) -> None:
         term, trial = self._examiner.best_lag(self.model, source, self._examiner.problem.lags)
@@ -96,7 +97,7 @@ class Selection:
             variance, terms = self.model.variance, len(self._shapes)
             shortlists = screen.far(target, self.model, allowed)
             slow = screen.slow(target, self.model, allowed)
-            nominees = {*by_near_tables, *shortlists[0], *shortlists[1]}
+            nominees = set(by_near_tables).union(*shortlists)
             self._confirm(nominees | {examiner.slow_lag(self.model, source) for source in slow})
             crowded = slow or SHORTLIST in map(len, shortlists)
             unmasked = not target.series.classes and self.model.variance < _UNMASKED * variance
@@ -134,27 +135,29 @@ class Selection:
 
     def _confirm(self, nominees: Iterable[Term]) -> None:
         """Add terms, best first. One is retested only when its last result puts it on top."""
-        queue: list[tuple[float, Term, int, int]] = []
+        queue: list[tuple[float, Term, int, int, bool]] = []
         version = 0
 
         def enqueue(term: Term) -> None:
             familiar = term.source == self._examiner.row or term.source in self.sources
             enough = _REFINEMENT if familiar else self._examiner.enough
             trial = self._examiner.trial(self.model, term, enough)
-            if trial.surprise >= enough:
+            # A near miss waits its turn, since it may pass once other parents are known.
+            if trial.surprise >= min(enough, _NEAR_MISS):
                 priority = trial.surprise * (1 - _LAG_HANDICAP * term.lag)
-                heapq.heappush(queue, (-priority, term, version, trial.shape))
+                passed = trial.surprise >= enough
+                heapq.heappush(queue, (-priority, term, version, trial.shape, passed))
 
         for term in sorted(nominees):
             enqueue(term)
         while queue and self._has_room():
-            _, term, tested, shape = heapq.heappop(queue)
+            _, term, tested, shape, passed = heapq.heappop(queue)
             if tested < version:
                 enqueue(term)
-            elif self.adopt_cycles(term.source):
+            elif passed and self.adopt_cycles(term.source):
                 version += 1
                 enqueue(term)
-            elif term not in self._shapes or self._shapes[term] < shape == INTERACTION:
+            elif passed and (term not in self._shapes or self._shapes[term] < shape == INTERACTION):
                 version += 1
                 self._add(term, shape)
                 for lag in self._around(term.lag):

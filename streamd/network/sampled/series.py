@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from streamd.arrays import Bools, Floats, Ints
+from streamd.arrays import Bools, Floats, Ids, Ints
 from streamd.events import Kind
 from streamd.network.sampled.regression import Matrix
 from streamd.symbols.evidence import Panel
@@ -81,10 +81,10 @@ def spread(deviations: Matrix | Floats) -> float:
 
 
 def quantiles(samples: Matrix, shares: tuple[float, ...]) -> Matrix:
-    return np.sort(samples)[(np.array(shares) * (len(samples) - 1)).round().astype(int)]
+    return np.sort(samples)[[round(share * (len(samples) - 1)) for share in shares]]
 
 
-def _encode(samples: Floats, entity: np.ndarray, kind: Kind) -> tuple[Matrix, int]:
+def _encode(samples: Floats, entity: Ids, kind: Kind) -> tuple[Matrix, int]:
     if kind is Kind.OCCURRENCE and samples.mean() < 0.5:
         samples = np.minimum(samples, 1)
     is_flag = np.all((samples == samples.min()) | (samples == samples.max()))
@@ -99,11 +99,11 @@ def _encode(samples: Floats, entity: np.ndarray, kind: Kind) -> tuple[Matrix, in
 def _scale(samples: Floats) -> Floats:
     # Dividing first keeps sums of huge values finite.
     samples = samples / (np.abs(samples).max() or 1.0)
-    deviations = samples - np.median(samples)
+    deviations: Floats = samples - np.median(samples)
     sizes = np.abs(deviations)
     if not sizes.any():
         return deviations
-    scaled = deviations / np.quantile(sizes[sizes > 0], 0.9, method="lower") * 1.645
+    scaled: Floats = deviations / np.quantile(sizes[sizes > 0], 0.9, method="lower") * 1.645
     far = np.flatnonzero(np.abs(scaled) > _LINEAR_RANGE)
     growth = 1 + np.log(np.abs(scaled[far]) / _LINEAR_RANGE)
     scaled[far] = np.sign(scaled[far]) * _LINEAR_RANGE * growth
@@ -125,7 +125,7 @@ def _knots(samples: Matrix) -> Matrix:
 
 def _expand(values: Matrix, classes: int, knots: Matrix, count: int) -> Matrix:
     if classes:
-        return (values == np.arange(1, min(count + 1, classes))[:, None]).astype(np.float32)
+        return np.asarray(values == np.arange(1, min(count + 1, classes))[:, None], np.float32)
     features = values - knots[:count, None]
     # Hinges open away from the middle, which keeps them far from collinear.
     features *= np.where(knots[:count, None] < knots[0], np.float32(-1), np.float32(1))

@@ -9,7 +9,8 @@ from streamd.network.sampled.regression import Matrix
 from streamd.network.sampled.series import spread
 
 _LASTING = 12
-_JUMP = 2.5
+_JUMP = 2.0
+_STEP = 1.5
 _FEWEST_STREAMS = 3
 _COLUMNS_A_SHIFT = 250
 
@@ -19,7 +20,7 @@ def find_jumps(level: Matrix, errors: Matrix) -> Ints:
     sums = np.cumsum(level, dtype=np.float64)
     steps = sums[2 * _LASTING :] - 2 * sums[_LASTING:-_LASTING] + sums[: -2 * _LASTING]
     errors = errors[_LASTING + 1 :][: len(steps)]
-    lasting = steps * np.sign(errors) > _JUMP * spread(steps)
+    lasting = steps * np.sign(errors) > _STEP * spread(steps)
     return np.flatnonzero(lasting & (np.abs(errors) > _JUMP)) + _LASTING + 1
 
 

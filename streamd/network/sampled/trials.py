@@ -12,13 +12,15 @@ from typing import Self
 
 import numpy as np
 
-from streamd.arrays import Floats
+from streamd.arrays import Floats, Ints
 from streamd.network.sampled.regression import Matrix, Regression, energy, whitener
 from streamd.network.sampled.series import spread
 
 _OUTLIER = 3.0
 _SPIKE = 4.5
 _FEWEST_SPIKES = 6
+_MOST_MIXTURES = 2
+_TILTS = (0.3, 0.5, 0.75, 1.1, 1.6, 2.4, 3.6)
 _EPISODE = 8
 """Samples over which evidence may hang together, as in one burst or after one level shift."""
 _WORTH_OF_A_COINCIDENCE = 6.0
@@ -85,7 +87,7 @@ class Response:
 
     def bits(self, directions: Matrix) -> float:
         """The information a sample that `directions` add, less what chance alone would fit."""
-        samples = self.scores.shape[1]
+        samples: int = self.scores.shape[1]
         if self.outcomes is not None:
             gain = self._log_likelihood_gain(directions, self.outcomes)
         else:
@@ -95,14 +97,28 @@ class Response:
         return max(gain - len(directions) * len(self.scores) / 2, 0.0) / samples / math.log(2)
 
     def _log_likelihood_gain(self, directions: Matrix, outcomes: Matrix) -> float:
-        after = self.residual - (self.residual @ directions.T) @ directions
-        return _log_likelihood(outcomes, after) - _log_likelihood(outcomes, self.residual)
+        """The better of adding the fitted change to the chances, and multiplying them by it."""
+        change = (self.residual @ directions.T) @ directions
+        chances = _chances(outcomes, self.residual)
+        before = _log_likelihood(outcomes, chances)
+        added = _log_likelihood(outcomes, _chances(outcomes, self.residual - change))
+        change /= np.abs(change).max() + np.float32(1e-12)
+        multiplied = before
+        for size in _TILTS:
+            tilted = _log_likelihood(outcomes, chances * np.exp(size * change))
+            if tilted < multiplied:
+                break
+            multiplied = tilted
+        return max(added, multiplied) - before
 
 
-def _log_likelihood(outcomes: Matrix, residual: Matrix) -> float:
+def _chances(outcomes: Matrix, residual: Matrix) -> Matrix:
     # A linear fit can call a symbol impossible; it gets a share of its usual rate of surprises.
     floors = (0.1 * energy(residual) + 0.1) / residual.shape[1]
-    chances = np.maximum(outcomes - residual, floors[:, None].astype(np.float32))
+    return np.asarray(np.maximum(outcomes - residual, floors[:, None].astype(np.float32)))
+
+
+def _log_likelihood(outcomes: Matrix, chances: Matrix) -> float:
     observed = np.einsum("kt,kt->t", chances, outcomes) / chances.sum(axis=0)
     return float(np.log(observed).sum(dtype=np.float64))
 
@@ -119,29 +135,36 @@ class Surroundings:
     suspected: bool
 
     def unimitated(self, directions: Matrix, scores: Matrix) -> float:
-        """The share of the statistic that a cause common to source and target cannot explain.
+        """The share of a link's statistic that a cause common to both streams cannot explain.
 
-        A true source's `future` says nothing more of the target, once its `past` is known (Sims's
-        test). If it does, only what the link adds to both counts, in the direction first found.
+        A true source's future says nothing more of the target (Sims's test). If it does, only what
+        the link adds to it counts. The source's past sharpens this for some causes and blunts it
+        for others, so it is tried with and without.
         """
-        around = np.concatenate([directions, self.past, self.future]).astype(np.float64)
-        gram, overlap = around @ around.T, around @ scores.T
-        link, causal = len(directions), len(around) - len(self.future)
+        rows = np.concatenate([directions, self.past, self.future]).astype(np.float64)
+        gram, overlap = rows @ rows.T, rows @ scores.T
+        link, past, future = np.split(
+            np.arange(len(rows)), [len(directions), len(rows) - len(self.future)]
+        )
 
-        def explained(part: slice, overlap: Floats) -> Floats:
-            return whitener(gram[part, part], 1e3 * gram.diagonal()[part]) @ overlap[part]
+        def explained(overlap: Floats, *parts: Ints) -> Floats:
+            chosen = np.concatenate(parts)
+            return whitener(gram[chosen][:, chosen], 1e3 * gram[chosen, chosen]) @ overlap[chosen]
 
-        whole, before = explained(slice(None), overlap), explained(slice(causal), overlap)
-        foresight = whole[len(before) :]
-        foreseen = surprise(float(np.vdot(foresight, foresight)), foresight.size) > _FORESIGHT
-        if not (foreseen or self.suspected):
-            return 1.0
-        plain = float(np.vdot(overlap[:link], overlap[:link]))
-        shown = explained(slice(link, None), overlap)
-        fitted = explained(slice(link, None), gram[:, :link] @ overlap[:link])
-        gain = max(plain - float(np.vdot(fitted, shown)), 0.0)
-        size = max(plain - float(np.vdot(fitted, fitted)), 1e-6 * plain)
-        return min(gain * gain / (size * plain + 1e-12), 1.0)
+        share, plain = 1.0, _squared(overlap[link]) + 1e-12
+        for given in (past, past[:0]):
+            causal = len(explained(overlap, link, given))
+            foresight = explained(overlap, link, given, future)[causal:]
+            if self.suspected or surprise(_squared(foresight), foresight.size) > _FORESIGHT:
+                fitted = explained(gram[:, link] @ overlap[link], given, future)
+                gain = plain - float(np.vdot(fitted, explained(overlap, given, future)))
+                size = max(plain - _squared(fitted), 1e-6 * plain)
+                share = min(share, max(gain, 0.0) ** 2 / (size * plain))
+        return share
+
+
+def _squared(scores: Floats) -> float:
+    return float(np.vdot(scores, scores))
 
 
 @dataclass(frozen=True)
@@ -211,7 +234,7 @@ class Model:
             weights = whitener(gram[shape, shape], energies[shape])
             for response, overlap in zip(self.responses, overlaps, strict=True):
                 scores = weights @ overlap[shape]
-                bound = surprise(float(np.vdot(scores, scores)), scores.size)
+                bound = surprise(_squared(scores), scores.size)
                 options.append((bound, number, weights, response))
         options.sort(key=lambda option: -option[0])
         if options[0][0] < enough:
@@ -228,6 +251,14 @@ class Model:
             if found > best.surprise:
                 best = Trial(found, number)
         return best
+
+    def coefficients(self, features: Matrix) -> Matrix:
+        """The few mixtures of `features` that best predict the aspect that they tell most of."""
+        left = self.regression.leftover(features).astype(np.float64)
+        weights = whitener(left @ left.T, energy(features * self.regression.weights))
+        fit = max((r.scores @ left.T @ weights.T for r in self.responses), key=_squared)
+        mixtures = np.linalg.svd(fit, full_matrices=False).Vh[:_MOST_MIXTURES]
+        return np.asarray(mixtures @ weights * np.sqrt(left.shape[1]), np.float32)
 
     def bits(self, features: Matrix) -> float:
         """The information that `features` add about the aspect that they tell most of."""
