@@ -3,8 +3,10 @@
     python -m benchmarks.alerts [--trials N] [--ticks N] [--refresh TICKS] [--seed N]
 
 Every feed has 50 streams with 40 standing links. The changing link is worth 0.25 bits a tick
-given its target's past. The monitor adopts fresh evidence at every refresh, as in the daemon,
-but to save time the edges are inferred anew only at every tenth.
+given its target's past. A tick is a minute, and the window holds 2,000.
+
+The monitor adopts fresh evidence at every refresh, as in the daemon, but to save time the edges are
+inferred anew only at every tenth.
 """
 
 import argparse
@@ -30,7 +32,7 @@ WINDOW, CALM, PATIENCE, INFER_EVERY = 2000, 2000, 800, 10
 def alerts_of(
     window: Window, first: int, ticks: int, refresh: int, step: int
 ) -> Iterator[tuple[int, Alert]]:
-    """Play the window from the tick `first` on, `step` ticks at a time, and give each alert with its tick."""
+    """Each alert with its tick, as the window is played `step` ticks at a time from `first`."""
     monitor, inference, seen = Monitor(), Inference(), set()
     for number, tick in enumerate(range(first, ticks, refresh)):
         span = [window.start_time + TICK * t for t in (tick - WINDOW, tick)]
@@ -98,11 +100,13 @@ def merged(first: Events, second: Events) -> Events:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"trials": 5, "ticks": 100_000, "refresh": 50, "seed": 0}.items():
+    for name, default in {"trials": 7, "ticks": 100_000, "refresh": 50, "seed": 0}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     args = parser.parse_args()
     print(
-        "| link | change | median ticks to the alert | slowest | other alerts |\n|---|---|---|---|---|"
+        "| link | change | median ticks to the alert | slowest | other alerts |\n"
+        + "|---" * 5
+        + "|"
     )
     for kind in ("statuses", "gauges", "persistent gauges") if args.trials else ():
         for change in (AlertKind.EDGE_APPEARED, AlertKind.EDGE_VANISHED):
@@ -114,7 +118,7 @@ def main() -> None:
         window = Window.of(
             background(args.seed, 50, CALM + args.ticks, cycle=3, cycle_ticks=DAY), TICK
         )
-        false = [alert for _, alert in alerts_of(window, CALM, CALM + args.ticks, 100, 100)]
+        false = [alert for _, alert in alerts_of(window, CALM, CALM + args.ticks, 125, 125)]
         print(f"\nFalse alerts in {args.ticks:,} steady ticks with a daily cycle: {len(false)}")
         for alert in false:
             print(f"- {alert.summary} {alert.evidence}")

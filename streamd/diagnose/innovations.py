@@ -33,6 +33,7 @@ class Innovations:
         panel = evidence.panel
         self.names = panel.names + evidence.occurrences.names + evidence.sequences.names
         self.rows = {name: row for row, name in enumerate(self.names)}
+        self.sampled = len(panel.names)
         self.white = np.zeros(len(self.names), bool)
         self._weights = np.zeros((len(panel.names), 2, ORDER))
         self._cuts = np.zeros((len(panel.names), 2, len(_CUTS)))
@@ -55,7 +56,7 @@ class Innovations:
         heard = np.append(-np.inf, tick_of(evidence.occurrences.time, evidence.tick_seconds))
         unheard = panel.tick - heard[np.searchsorted(heard, panel.tick) - 1] > GAP
         time = panel.tick.astype(float) * evidence.tick_seconds
-        for row, name in enumerate(evidence.occurrences.names, len(evidence.panel.names)):
+        for row, name in enumerate(evidence.occurrences.names, self.sampled):
             symbols[:, row, unheard | blanked(blanks, name, time)] = MISSING
         return replace(panel, symbols=np.concatenate(list(symbols)))
 

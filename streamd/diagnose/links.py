@@ -1,7 +1,7 @@
 """Which links between tick-stepped streams hold now, whatever the long window still says."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from streamd.timeline.window import Blank
 _LEARNED_TICKS = 4096
 _SPANS = (SCREEN_TICKS, 4 * SCREEN_TICKS, 16 * SCREEN_TICKS)
 _MOST_NOMINEES, _MOST_SIDES = 8, 3
-_GROWTH, _HOPELESS_BITS, _TRIAL_TICKS = 3.0, -6.0, _LEARNED_TICKS
+_GROWTH, _CHANCE_BITS, _HOPELESS_BITS = 3.0, 8.0, -6.0
 _SETTLING_TICKS = 2048
 _MEMORY_TICKS = 10_000
 """How long a link is remembered after the network last listed it or it last changed.
@@ -36,7 +36,7 @@ class Links:
         self._options = options
         self._running = Trials({}, [], np.zeros(0, np.int64))
         self._waiting: dict[Pair, Trial] = {}
-        self._gone: dict[Pair, int] = {}
+        self._gone: set[Pair] = set()
         self._noticed: dict[Pair, int] = {}
         self._screened = ALWAYS
         self._innovations: Innovations | None = None
@@ -48,7 +48,7 @@ class Links:
         now, trials = last_tick(evidence), self._trials()
         self._noticed = {p: t for p, t in self._noticed.items() if now - t < _MEMORY_TICKS}
         self._noticed |= dict.fromkeys(edges, now)
-        self._gone = {pair: lag for pair, lag in self._gone.items() if pair in self._noticed}
+        self._gone &= self._noticed.keys()
         self._innovations = coding = Innovations(evidence)
         tape = tape_of(coding.panel(evidence, blanks), now - _LEARNED_TICKS)
         trials = {
@@ -57,7 +57,9 @@ class Links:
             if set(pair) <= coding.rows.keys() and self._is_worth_keeping(pair, trial, now)
         }
         if len(tape) and self._screened != ALWAYS:
-            trials |= self._nominate(evidence, tape, edges, trials)
+            # A nominee that is losing may start again, perhaps at a better lag.
+            taken = {pair for pair, trial in trials.items() if trial.standing or trial.score >= 0}
+            trials |= self._nominate(self._risen(coding, tape, edges, now), taken, now)
         self._screened = max(self._screened, now)
         unproven = {pair for pair in edges if pair not in trials and pair not in self._gone}
         trials |= {pair: Trial(edges[pair], standing=True) for pair in edges if pair in unproven}
@@ -78,15 +80,15 @@ class Links:
 
     def state(self) -> dict[str, Any]:
         return {
-            "trials": [[*pair, asdict(trial)] for pair, trial in self._trials().items()],
-            "gone": [[*pair, lag] for pair, lag in self._gone.items()],
+            "trials": [[*pair, vars(trial).copy()] for pair, trial in self._trials().items()],
+            "gone": sorted(map(list, self._gone)),
             "noticed": [[*pair, tick] for pair, tick in self._noticed.items()],
             "screened": self._screened,
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self._waiting = {(a, b): Trial(**trial) for a, b, trial in state["trials"]}
-        self._gone = {(a, b): lag for a, b, lag in state["gone"]}
+        self._gone = {(a, b) for a, b in state["gone"]}
         self._noticed = {(a, b): tick for a, b, tick in state["noticed"]}
         self._screened = state["screened"]
 
@@ -96,14 +98,14 @@ class Links:
     def _is_worth_keeping(self, pair: Pair, trial: Trial, now: int) -> bool:
         if trial.standing:
             return pair in self._noticed
-        return trial.score > _HOPELESS_BITS and now - trial.start < _TRIAL_TICKS
+        return trial.score > _HOPELESS_BITS and now - trial.start < _LEARNED_TICKS
 
     def _nominate(
-        self, evidence: Evidence, tape: Tape, edges: Mapping[Pair, int], taken: Container[Pair]
+        self, risen: Iterable[tuple[Pair, Trial]], taken: Container[Pair], now: int
     ) -> dict[Pair, Trial]:
-        """For each target at most one link that has lately been far stronger than before."""
-        now, best = last_tick(evidence), dict[str, tuple[Pair, Trial]]()
-        for pair, trial in self._risen(evidence, tape, edges):
+        """The first few new pairs, with at most one for each target."""
+        best: dict[str, tuple[Pair, Trial]] = {}
+        for pair, trial in risen:
             if pair not in taken and len(best) < _MOST_NOMINEES:
                 best.setdefault(pair[1], (pair, trial))
         ticks = min(max(now - self._screened, 1), SCREEN_TICKS)
@@ -114,13 +116,12 @@ class Links:
         }
 
     def _risen(
-        self, evidence: Evidence, tape: Tape, edges: Mapping[Pair, int]
+        self, coding: Innovations, tape: Tape, edges: Mapping[Pair, int], now: int
     ) -> Iterator[tuple[Pair, Trial]]:
-        coding, now, least = self._innovations, last_tick(evidence), self._options.min_bits
-        assert coding is not None
-        rows = coding.rows
+        """The links that have lately been far stronger than before, with a trial for each."""
+        rows, least = coding.rows, self._options.min_bits
         screened = screen(tape, coding.white)
-        sampled = screened[:, :2].min(axis=1) < len(evidence.panel.names)
+        sampled = screened[:, :2].min(axis=1) < coding.sampled
         listed = np.array([(rows[a], rows[b], lag) for (a, b), lag in edges.items()], np.int64)
         # The long window finds weak links that the screen cannot, and later.
         for links, span in [(screened[sampled], SCREEN_TICKS), *((listed, n) for n in _SPANS)]:
@@ -129,16 +130,14 @@ class Links:
             for (source, target, lag), lately, before in zip(*columns, strict=True):
                 pair = coding.names[source], coding.names[target]
                 usual = 0.0 if pair in self._gone else np.maximum(before, 0.0)
-                if lately >= _GROWTH * usual + 2 * least + 8 / span:
+                if lately >= _GROWTH * usual + 2 * least + _CHANCE_BITS / span:
                     margin = max(float(2 * usual), least)
                     yield pair, Trial(lag, False, now - span, now, margin)
 
     def _start(
-        self,
-        trials: dict[Pair, Trial],
-        edges: Mapping[Pair, int],
-        coding: Innovations,
+        self, trials: dict[Pair, Trial], edges: Mapping[Pair, int], coding: Innovations
     ) -> None:
+        """Each trial is given its target's standing parents: the newest, then the strongest."""
         standing = [pair for pair in dict.fromkeys([*edges, *trials]) if pair in trials]
         standing = [pair for pair in standing if trials[pair].standing]
         parents: dict[str, list[Pair]] = {}
@@ -159,7 +158,8 @@ class Links:
         explained: set[str] = set()
         for pair, trial in self._running.run(tape):
             if trial.standing:
-                self._gone[pair], self._noticed[pair] = trial.lag, trial.counted
+                self._gone.add(pair)
+                self._noticed[pair] = trial.counted
                 yield Change(
                     AlertKind.EDGE_VANISHED,
                     pair,
@@ -170,12 +170,12 @@ class Links:
                 # The target's other nominees may be mere echoes of this one.
                 explained.add(pair[1])
                 self._running.close(pair[1])
-                self._gone.pop(pair, None)
+                self._gone.discard(pair)
                 self._noticed[pair] = trial.counted
                 self._waiting[pair] = Trial(trial.lag, True, trial.start, trial.counted)
                 yield Change(
                     AlertKind.EDGE_APPEARED,
                     pair,
-                    f"Knowing it at a lag of {trial.lag} × the tick has saved {trial.score:.0f} "
+                    f"At a tick lag of {trial.lag}, knowing it has saved {trial.score:.0f} "
                     f"bits on data that came after it was first suspected: {odds(trial.score)}.",
                 )

@@ -11,7 +11,7 @@ from streamd.diagnose.trials import cusum
 from streamd.influence.study import Measured, Pair
 
 _BLOCK_TICKS, _RECENT_TICKS, _LEAST_BLOCKS = 32, 128, 16
-_OVER_PEAK, _OVER_MEAN, _LEAST_CEILING = 1.25, 3.0, 0.15
+_OVER_PEAK, _OVER_MEAN, _LEAST_CEILING = 1.5, 3.0, 0.25
 _STAKE, _MOST_RATIO = 0.5, 4.0
 
 

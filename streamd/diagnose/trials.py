@@ -110,7 +110,9 @@ class Trials:
     def _current(self, k: int) -> tuple[Pair, Trial]:
         pair = self._pairs[k]
         score, lead, counted = float(self._score[k]), float(self._lead[k]), int(self._counted[k])
-        return pair, replace(self._trials[pair], score=score, lead=lead, counted=counted)
+        trial = self._trials[pair]
+        trial.score, trial.lead, trial.counted = score, lead, counted
+        return pair, trial
 
 
 def cusum(scores: Floats, steps: Floats) -> Floats:

@@ -40,7 +40,7 @@ _ADAPTIVE_VISITS, _MOST_VISITS = 8192.0, 2.0**23
 # At each visit a share of the weight is dealt out anew, so that a choice that lost can recover.
 # Most goes to stopping, so useless branches fade; but not at a source, which may act but rarely.
 _ADAPTIVE_SHARE, _LEAST_SHARE = 4e-4, 1e-28
-_DEALT_TO_SPLIT, _DEALT_TO_SOURCE = 0.01, 0.95
+_TO_SPLIT, _TO_SOURCE = 0.01, 0.95
 # A branch that has been well tried and has next to no weight learns from a share of the steps.
 _USELESS, _TRIED_VISITS, _WAKEFULNESS = 0.05, 256.0, 1 / 16
 
@@ -161,7 +161,7 @@ def _mix_counts(
             out[k, s, a] = stop * chance + split * out[k, s, a]
             _bet(cells, node + COUNTS + size + a, (a == symbol) - chance - prior * scale)
         if level < deepest and here > 0 and tree.mixing == Mixing.WEIGHTED.value:
-            _reweigh(tree, cells, node, stop * here, split * deeper)
+            _reweigh(tree, cells, node, stop * here, split * deeper, _TO_SPLIT)
         _count(tree, cells, node, symbol)
 
 
@@ -180,9 +180,8 @@ def _mix_tilts(
     """Like `_mix_counts`, but a node scales the previous member's prediction of each symbol by
     its observed over its expected count there. The root leaves that prediction as it is."""
     size = tree.size
-    if out[k - 1, s, symbol] == 0:
-        symbol = -1  # New to the previous member, so there is no expected count to set it against.
-    for level in range(deepest, -1, -1):
+    learns = out[k - 1, s, symbol] > 0  # A new symbol has no expected count to be set against.
+    for level in range(deepest, 0, -1):
         node, total = path[level], 1e-300
         expected = node + COUNTS + 2 * size
         for a in range(size):
@@ -192,16 +191,21 @@ def _mix_tilts(
             total += own[a]
         stop, split = (1.0, 0.0) if level == deepest else (cells[node + STOP], cells[node + SPLIT])
         doubt = _PRIOR_VISITS / (cells[node + VISITS] + _PRIOR_VISITS)
-        scale, deeper, learns = 1 / total, out[k, s, symbol], level > 0 and symbol >= 0
+        scale, deeper = 1 / total, out[k, s, symbol]
         for a in range(size):
             out[k, s, a] = stop * own[a] * scale + split * out[k, s, a]
-            if learns:
-                cells[expected + a] += out[k - 1, s, a]
-                _bet(cells, node + COUNTS + size + a, (a == symbol) - own[a] * scale - doubt)
-        if level < deepest and symbol >= 0:
-            _reweigh(tree, cells, node, stop * own[symbol] * scale, split * deeper)
+            cells[expected + a] += out[k - 1, s, a] * learns
+            _bet(cells, node + COUNTS + size + a, (a == symbol) - own[a] * scale - doubt)
         if learns:
+            if level < deepest:
+                _reweigh(tree, cells, node, stop * own[symbol] * scale, split * deeper, _TO_SPLIT)
             _count(tree, cells, node, symbol)
+    root, deeper = path[0], out[k, s, symbol]
+    stop, split = (cells[root + STOP], cells[root + SPLIT]) if deepest else (1.0, 0.0)
+    for a in range(size):
+        out[k, s, a] = stop * out[k - 1, s, a] + split * out[k, s, a]
+    if learns and deepest:
+        _reweigh(tree, cells, root, stop * out[k - 1, s, symbol], split * deeper, _TO_SOURCE)
 
 
 @inlined
@@ -210,9 +214,8 @@ def _bet(cells: Cells, gambler: int, excess: float) -> None:
 
 
 @inlined
-def _reweigh(tree: Tree, cells: Cells, node: int, stop: float, split: float) -> None:
+def _reweigh(tree: Tree, cells: Cells, node: int, stop: float, split: float, dealt: float) -> None:
     share = _ADAPTIVE_SHARE if tree.adapts else _LEAST_SHARE
-    dealt = _DEALT_TO_SOURCE if tree.tilts and node == tree.cells else _DEALT_TO_SPLIT
     scale = (1 - share) / (stop + split)
     cells[node + STOP] = stop * scale + share * (1 - dealt)
     cells[node + SPLIT] = split * scale + share * dealt
