@@ -10,11 +10,11 @@ from streamd.network.sequences.tracks import SYMBOLS
 
 PHASE, AGE, EARLIER_AGE, LAST_IN_PHASE, FIRST_IN_PHASE, LAST_WITH_OWN, HISTORY = range(7)
 """The rows of a stream's features. From `HISTORY` on come its latest symbols, newest first."""
-DEPTH = 8
+DEPTH = 6
 WORD = 6
 """How many of the latest events of several streams are read as one word."""
 GLANCES = 3
-_NOTHING = SYMBOLS
+NOTHING = SYMBOLS
 _MOST_ANSWERS = 6
 _LONGEST_BATCH = 4
 
@@ -56,8 +56,8 @@ def describe(
         asked = mine - answers
         before = own_time[asked] if asked >= 0 and own_entity[asked] == entity[row] else -np.inf
         batch = _newer(time, entity, row, before, _LONGEST_BATCH)
-        last = symbol[row] if known else _NOTHING
-        first = symbol[row - batch + 1] if batch else _NOTHING
+        last = symbol[row] if known else NOTHING
+        first = symbol[row - batch + 1] if batch else NOTHING
         features[PHASE, moment] = batch * (_MOST_ANSWERS + 1) + answers
         features[AGE, moment] = _octave(now[moment] - time[row], gap) if known else 0
         features[EARLIER_AGE, moment] = (
@@ -65,9 +65,9 @@ def describe(
         )
         features[LAST_IN_PHASE, moment] = last * (_MOST_ANSWERS + 1) + answers
         features[FIRST_IN_PHASE, moment] = first * (_MOST_ANSWERS + 1) + answers
-        features[LAST_WITH_OWN, moment] = _pair(last, own_symbol[mine] if mine >= 0 else _NOTHING)
+        features[LAST_WITH_OWN, moment] = _pair(last, own_symbol[mine] if mine >= 0 else NOTHING)
         for back in range(DEPTH):
-            features[HISTORY + back, moment] = symbol[row - back] if back < known else _NOTHING
+            features[HISTORY + back, moment] = symbol[row - back] if back < known else NOTHING
 
 
 @kernel
@@ -110,12 +110,12 @@ def glance(
         latest = latest_rows(time, sources[1][rows], now, here)
         for moment in range(len(now)):
             row = latest[moment]
-            last = symbol[row] if row >= 0 else _NOTHING
+            last = symbol[row] if row >= 0 else NOTHING
             unread = row >= 0 and time[row] > own_time[moment]
             age = _octave(now[moment] - time[row], gaps[source]) if row >= 0 else 0
             features[source, 0, moment] = age
             features[source, 1, moment] = 2 * last + unread
-            features[source, 2, moment] = _pair(last if unread else _NOTHING, own_symbol[moment])
+            features[source, 2, moment] = _pair(last if unread else NOTHING, own_symbol[moment])
 
 
 @kernel

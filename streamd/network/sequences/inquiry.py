@@ -15,8 +15,9 @@ from streamd.network.sequences.trees import Fit, Tree
 
 Given = frozenset[int]
 
-_LEAK = 0.1
-"""No tree is perfect, so a source must add this share of what other parents say of an event."""
+# No tree is perfect, so a source must add a share of what other parents say of an event.
+_SYMBOL_LEAK = 0.1
+_TIMING_LEAK = 0.2
 _MARGIN = 1.5
 """How many times as much as its decoys a source must say."""
 _BLOCKS = 128
@@ -82,7 +83,8 @@ class Inquiry:
                 break
         nats, events = float(gains.sum()) / question.coverage, len(question.target)
         known = (base.nats - self._fit(frozenset()).nats) / question.coverage / events
-        substantial = nats / min(len(view.track), events) >= max(self._least_nats, _LEAK * known)
+        leak = known * (_TIMING_LEAK if question.timing else _SYMBOL_LEAK)
+        substantial = nats / min(len(view.track), events) >= max(self._least_nats, leak)
         return Effect(nats, p_value, question.lag_seconds(view, gains), substantial)
 
     def _account(self, view: View, given: Given) -> _Account:

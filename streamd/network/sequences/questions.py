@@ -7,11 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from streamd.arrays import Codes, Floats, Ids, Ints
-from streamd.network.sequences.features import DEPTH, HISTORY, WORD, describe, latest_rows, merge_in
+from streamd.network.sequences.features import (
+    DEPTH,
+    HISTORY,
+    NOTHING,
+    WORD,
+    describe,
+    latest_rows,
+    merge_in,
+)
 from streamd.network.sequences.tracks import Track, evenly
 from streamd.network.sequences.trees import split_gains
 
 _RUN = 64
+_DELAYS = (1, 2, 3, 4, 6, 8)
+"""The symbols that were newest so many of a stream's mean gaps ago are features too."""
 
 
 class View(NamedTuple):
@@ -50,19 +60,10 @@ class Question:
 
     @classmethod
     def when(cls, target: Track, most: int) -> "Question":
-        """Is this the time of an event, or one of as many idle times spread among the events?
-
-        Spreading them over short runs of events takes slow changes of rate out of the question.
-        """
-        rows, clock = _runs(len(target), most), target.clock
-        time, entity = target.time[rows], target.entity[rows]
-        opens = (rows == 0) | (target.entity[rows - 1] != entity)
-        begins = np.flatnonzero(opens | (rows % _RUN == 0))
-        sizes = np.diff(begins, append=len(rows))
-        since = np.where(opens, clock.first[entity], target.time[rows - 1])[begins].repeat(sizes)
-        until = time[begins + sizes - 1].repeat(sizes)
-        idle = until - clock.snapped((until - since) * evenly(rows))
-        time, entity = np.concatenate([time, idle]) - clock.resolution / 2, np.tile(entity, 2)
+        """Is this the time of an event, or one of as many idle times that lie among them?"""
+        rows = _runs(len(target), most)
+        time = np.concatenate([target.time[rows], target.jittered(rows)])
+        time, entity = time - target.clock.resolution / 2, np.tile(target.entity[rows], 2)
         order = np.lexsort((time, entity))
         time, entity, happens = time[order], entity[order], (order < len(rows)).astype(np.uint8)
         own = latest_rows(target.time, target.entity, time, entity)
@@ -70,22 +71,30 @@ class Question:
 
     def view(self, track: Track) -> View:
         target = self.target
-        own = track is target
-        latest = self.own if own else latest_rows(track.time, track.entity, self.time, self.entity)
+        latest = self.own if track is target else self._latest(track)
         features = np.empty((HISTORY + DEPTH, len(latest)), np.uint8)
         describe(track.columns, target.columns, track.gap, latest, self.own, self.time, features)
-        return View(track, features[: HISTORY + 2] if self.timing else features, latest)
+        if self.timing:
+            return View(track, features[: HISTORY + 2], latest)
+        symbols = np.append(track.symbol, np.uint8(NOTHING))
+        held = [symbols[self._latest(track, delay * track.gap)] for delay in _DELAYS]
+        return View(track, np.vstack([features, *held]), latest)
 
     def lag_seconds(self, view: View, gains: Floats) -> float:
         """The typical age of the source's most telling event, weighted by the nats gained."""
         told = split_gains(view.features[HISTORY:], self.outcome)
         back = 0 if self.timing or told.max() <= 0 else int(told.argmax())
+        if back >= DEPTH:
+            return round(_DELAYS[back - DEPTH] * view.track.gap, 6)
         helped = (view.latest >= back) & (gains > 0) & (self.outcome >= self.timing)
         if not helped.any():
             return view.track.gap
         ages = self.time[helped] - view.track.time[view.latest[helped] - back]
         median = np.quantile(ages, 0.5, weights=gains[helped], method="inverted_cdf")
         return round(abs(float(median)) + self.target.clock.resolution / 2, 6)
+
+    def _latest(self, track: Track, delay: float = 0.0) -> Ints:
+        return latest_rows(track.time, track.entity, self.time - delay, self.entity)
 
 
 def joint_features(views: Sequence[View]) -> Codes:

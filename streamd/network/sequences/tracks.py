@@ -12,8 +12,10 @@ from streamd.symbols.evidence import Sequences
 SYMBOLS = 32
 """A stream's rarest symbols share the last of these."""
 _GOLDEN = (math.sqrt(5) - 1) / 2
-_DECOY_EVENTS = np.geomspace(12, 2000, 96).astype(np.int64)
+_DECOY_EVENTS = np.geomspace(24, 2000, 96).astype(np.int64)
 _COMPARED_EVENTS = 1000
+_JITTER_EVENTS = 128
+_MARGIN_GAPS = 8
 
 
 def evenly(numbers: Ints | Ids) -> Floats:
@@ -23,7 +25,7 @@ def evenly(numbers: Ints | Ids) -> Floats:
 
 @dataclass(frozen=True)
 class Clock:
-    """When each entity's events begin and end, and the least step between any two times."""
+    """When each entity was watched, and the least step between any two times."""
 
     first: Floats
     last: Floats
@@ -36,12 +38,22 @@ class Clock:
         last = first.copy()
         np.maximum.at(last, log.entity, log.time)
         gaps = np.diff(log.time)
-        return cls(first, last, float(gaps[gaps > 0].min()) if gaps.any() else 1.0)
+        step = float(gaps[gaps > 0].min()) if gaps.any() else 1.0
+        # A span that began and ended with an event would give those two events away.
+        spacing = (last - first) / np.maximum(np.bincount(log.entity) - 1, 1)
+        margin = np.round(_MARGIN_GAPS * spacing / step) * step
+        first, last = np.clip([first - margin, last + margin], log.time[0], log.time[-1])
+        return cls(first, last, step)
 
     @property
     def seconds(self) -> float:
         """How long the entities were watched, added up."""
         return float((self.last - self.first).sum())
+
+    def wrapped(self, time: Floats, entity: Ids) -> Floats:
+        """Times that have left their entity's span, brought back in at the other end."""
+        first = self.first[entity]
+        return first + (time - first) % (self.last[entity] - first + self.resolution)
 
     def snapped(self, seconds: Floats) -> Floats:
         return np.round(seconds / self.resolution) * self.resolution
@@ -77,11 +89,22 @@ class Track:
         """A decoy that also knows of changes in activity that the target is yet to show."""
         return self._moved(-1)
 
+    def jittered(self, rows: Ints) -> Floats:
+        """Times near those of these events, each moved by the distance between two neighbours.
+
+        They keep the stream's slow changes of rate and a poller's beat, but none of its detail.
+        """
+        steps = np.diff(self.time, prepend=0.0) * (np.diff(self.entity, prepend=-1) == 0)
+        elapsed, reach = np.cumsum(steps), min(_JITTER_EVENTS, len(self))
+        first = (rows - reach // 2).clip(0, len(self) - reach)
+        one, apart = np.random.default_rng(0).integers([0, 1], reach, (len(rows), 2)).T
+        shift = elapsed[first + one] - elapsed[first + (one + apart) % reach]
+        return self.clock.wrapped(self.time[rows] + shift, self.entity[rows])
+
     def _moved(self, direction: int) -> "Track":
-        first = self.clock.first[self.entity]
-        span = self.clock.last[self.entity] - first + self.clock.resolution
-        longest = self.clock.snapped(span * (0.25 + 0.5 * evenly(self.entity)))
-        time = first + (self.time - first + direction * np.minimum(self._echo, longest)) % span
+        clock, entity = self.clock, self.entity
+        longest = clock.snapped((clock.last - clock.first)[entity] * (0.25 + 0.5 * evenly(entity)))
+        time = clock.wrapped(self.time + direction * np.minimum(self._echo, longest), entity)
         order = np.lexsort((time, self.entity))
         return replace(self, time=time[order], symbol=self.symbol[order])
 
