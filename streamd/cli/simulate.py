@@ -130,10 +130,11 @@ def _add_kind(
     options = make_dataclass(name, columns, namespace={"__doc__": design.__doc__}, kw_only=True)
     # cyclopts looks for no options in a class that seems to be from the standard library.
     options.__module__ = __name__
+    unchanged = options()
 
-    def run(*, output: Output = _NOWHERE, parameters: Any = None) -> None:
+    def run(*, output: Output = _NOWHERE, parameters: Any = unchanged) -> None:
         output.check()
-        output.deliver(generate(output.seed, **vars(parameters or options())))
+        output.deliver(generate(output.seed, **vars(parameters)))
 
     run.__annotations__["parameters"] = Annotated[options, Parameter(name="*")]
     command.command(run, name=name, help=summary)
