@@ -7,7 +7,7 @@ from streamd.arrays import Floats
 from streamd.hawkes.background import JEFFREYS, gamma_prior
 from streamd.hawkes.index import LINKED
 from streamd.hawkes.model import BaseRates, Excitation, Intensity
-from streamd.hawkes.regression import Regression
+from streamd.hawkes.regression import Regression, without
 from streamd.hawkes.solver import Mixture
 
 
@@ -29,8 +29,8 @@ def excitation(regression: Regression, fit: Mixture, source: int, p_value: float
     children = weights * _by_side(regression, fit, source)
     triggered = float(children.sum())
     variance = float(weights.ravel() @ fit.covariance[np.ix_(owned, owned)] @ weights.ravel())
-    rest = fit.minus(owned).fitted()
-    lost = max(fit.log_likelihood - rest.log_likelihood, 0.0)
+    rest = without(fit, [source]).fitted()
+    lost = max(np.log(_modelled(regression, fit) / _modelled(regression, rest)).sum(), 0.0)
     return Excitation(
         source=log.names[source],
         target=log.names[regression.target],
@@ -43,6 +43,13 @@ def excitation(regression: Regression, fit: Mixture, source: int, p_value: float
         p_value=p_value,
         restricted=intensity(regression, rest),
     )
+
+
+def _modelled(regression: Regression, fit: Mixture) -> Floats:
+    """The rate at each event as an `Intensity` has it, with the background averaged over time."""
+    entity = regression.design.log.entity[regression.events.rows]
+    excited = (fit.counts * (fit.owner >= 0)) @ fit.terms
+    return np.asarray(_base_rates(regression, fit).at(entity) + regression.thinning * excited)
 
 
 def _by_side(regression: Regression, fit: Mixture, stream: int) -> Floats:

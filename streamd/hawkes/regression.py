@@ -20,6 +20,11 @@ def slow(stream: int) -> int:
     return BACKGROUND - 1 - stream
 
 
+def without(fit: Mixture, streams: list[int]) -> Mixture:
+    """A fit less the kernels and slow terms of these streams."""
+    return fit.minus(np.isin(fit.owner, [*streams, *map(slow, streams)]))
+
+
 class Regression:
     """One target's alarms, with the terms that could explain them and the level of its tests."""
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from streamd.arrays import Bools
-from streamd.hawkes.regression import Regression, slow
+from streamd.hawkes.regression import Regression, without
 from streamd.hawkes.significance import assess
 from streamd.hawkes.solver import BACKGROUND, Mixture
 
@@ -28,7 +28,7 @@ def select(
         if result.p_value <= regression.level or source in required:
             p_values[source] = result.p_value
             continue
-        fit = _without(fit, [source])
+        fit = without(fit, [source])
         if result.plain <= regression.level and not rivalled:
             # Where a rival has won, the other sources must beat the entity's general activity.
             rivalled = True
@@ -49,7 +49,7 @@ def _grown(regression: Regression, required: Collection[int], barred: Collection
         tried[shortlist] = True
         fit = regression.with_sources(fit, shortlist)
         idle = [s for s in shortlist if fit.most_lost(fit.owner == s) < regression.least_nats]
-        fit = _without(fit, idle).fitted()
+        fit = without(fit, idle).fitted()
         if idle == shortlist:
             break
     return fit
@@ -62,10 +62,6 @@ def _shortlist(regression: Regression, fit: Mixture, tried: Bools) -> list[int]:
     ranked = np.argsort(-promise, kind="stable")[:SHORTLIST]
     # The promise ignores what a refit would free, so the bar is well below significance.
     return [s for s in ranked.tolist() if promise[s] > 0.6 * regression.least_nats]
-
-
-def _without(fit: Mixture, streams: list[int]) -> Mixture:
-    return fit.minus(np.isin(fit.owner, [*streams, *map(slow, streams)]))
 
 
 def _trimmed(regression: Regression, fit: Mixture) -> Mixture:

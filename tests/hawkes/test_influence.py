@@ -10,6 +10,8 @@ from streamd.hawkes.influence import alarm_influence, fit_pair
 from streamd.hawkes.log import AlarmLog
 from streamd.hawkes.model import HawkesModel, Intensity
 from streamd.hawkes.simulation import Trigger
+from streamd.network.alarms import find_alarm_links
+from streamd.network.findings import Rules
 from streamd.symbols.build import build_evidence, recent_evidence
 from streamd.symbols.survey import Reading
 from streamd.timeline.window import Window
@@ -111,3 +113,12 @@ def test_a_watched_relay_has_no_influence_given_its_cause() -> None:
 def test_a_wrong_pair_is_refused(log: AlarmLog, source: str, message: str) -> None:
     with pytest.raises(UserError, match=message):
         fit_pair(evidence(log), source, "b")
+
+
+@pytest.mark.parametrize("devices", [1, 2000])
+def test_a_links_bits_are_its_mean_influence(devices: int) -> None:
+    seen = evidence(fleet([Trigger(0, 1, 0.6, 20.0)], devices=devices, alarms=1000).log)
+    findings, model = find_alarm_links(seen, Rules(pairs=1000))
+    (link,) = findings.links
+    total = alarm_influence(model, seen, [PAIR], 0, seen.end_time)[PAIR].bits
+    assert link.bits == pytest.approx(total / seen.end_time, rel=0.1)
