@@ -104,6 +104,9 @@ class Health:
     def _stale(self, networks: Sequence[LiveNetwork], now: float) -> str:
         if now - self._connected_at > LOG_SECONDS:
             return f"Kafka has been out of reach for {now - self._connected_at:.0f} s."
+        for schedule in (network.schedule for network in networks if network.schedule.running):
+            if now - schedule.started > max(PATIENCE_SECONDS, 5 * schedule.interval_seconds):
+                return f"A refresh has been running for {now - schedule.started:.0f} s."
         # Silence is normal for alarms, and a fault only for streams that are sampled.
         sampled = [n for n in networks if n.snapshot().network.evidence.panel.names]
         if not sampled:

@@ -65,7 +65,7 @@ class LiveNetwork:
         if self.idleness.quiet_seconds(now) >= QUIET_SECONDS:
             timeline.let_through(lag)
         timeline.advance(self.busy, ceiling)
-        self.ahead = timeline.ahead(self.busy)
+        self.ahead = timeline.ahead(self.busy, ceiling)
         self._version += timeline.tally.accepted != accepted
         self._pending_events, self._clock = timeline.pending_events, timeline.clock
 
@@ -75,8 +75,7 @@ class LiveNetwork:
                 until = self.timeline.with_open_ticks().end_time
             if math.isfinite(until):
                 self.timeline.forget(Blank(streams, -math.inf if since is None else since, until))
-                self._version, self.unsaved = self._version + 1, True
-                self.schedule.started = -math.inf
+                self.schedule.urgent = self.unsaved = True
 
     def refresh_due(self, now: float) -> bool:
         return self.schedule.due(self._version, self._clock, self.idleness, now)
@@ -97,13 +96,13 @@ class LiveNetwork:
         with self._monitor_lock:
             self._advance_monitor(closed)
             self.pipeline.monitor.adopt(network)
-            schedule.seconds, before = time.monotonic() - started, self._result
+            schedule.end(time.monotonic())
             self._publish(
                 Snapshot(
                     network,
                     refreshed_at=time.time(),
                     refresh_seconds=schedule.seconds,
-                    refreshes=before.refreshes + 1,
+                    refreshes=self._result.refreshes + 1,
                     tally=tally,
                     incidents=tuple(storms),
                 )

@@ -78,14 +78,22 @@ class Schedule:
     clock: float = -math.inf
     complete: bool = True
     first: bool = True
+    running: bool = False
+    urgent: bool = False
 
     def begin(self, version: int, clock: float, complete: bool, now: float) -> None:
         """Note a refresh. It is `complete` if it reads the open ticks too."""
         self.version, self.clock, self.complete = version, clock, complete
-        self.started, self.first = now, False
+        self.started, self.running = now, True
+        self.first = self.urgent = False
+
+    def end(self, now: float) -> None:
+        self.seconds, self.running = now - self.started, False
 
     def due(self, version: int, clock: float, idleness: Idleness, now: float) -> bool:
         quiet, since = idleness.quiet_seconds(now), now - self.started
+        if self.urgent:
+            return True
         if version == self.version and (self.complete or quiet < QUIET_SECONDS):
             return False
         if idleness.behind(now):

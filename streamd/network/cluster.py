@@ -27,9 +27,9 @@ class RayShares:
             ray.init(address, ignore_reinit_error=True, logging_level=logging.WARNING)
         except (ConnectionError, ValueError) as error:
             raise UserError(f"scale.ray.address: cannot reach Ray at {address}: {error}") from None
-        # An actor that reserves no CPU can restart on any node that is left.
+        # A sliver of a CPU lets an actor restart on any node. With none, Ray would not spread them.
         actor = ray.remote(Share).options(
-            num_cpus=0, max_restarts=-1, max_task_retries=RETRIES, scheduling_strategy="SPREAD"
+            num_cpus=0.01, max_restarts=-1, max_task_retries=RETRIES, scheduling_strategy="SPREAD"
         )
         self._ray = ray
         self.actors: list[Any] = [actor.remote() for _ in range(workers)]

@@ -14,8 +14,8 @@ from streamd.timeline.partition import WRONG_JUMP_SECONDS, Partition
 from streamd.timeline.ticks import SLACK_SECONDS, tick_start
 from streamd.timeline.window import Blank, Window
 
-# Past this many waiting events, partitions that are ahead should be paused.
-BACKLOG_ROWS = 500_000
+# Partitions that are ahead should be paused once this share of a full window is waiting.
+BACKLOG_SHARE = 1 / 8
 SMALL_PART_ROWS = 2048
 LEAST_COMPACTION_ROWS = 100_000
 
@@ -83,7 +83,7 @@ class Timeline:
         The other partitions are idle: nothing will come soon to confirm what they hold.
         """
         self.let_through(self.partitions.keys() - set(busy))
-        watermark = min(ceiling, self.clock, *map(self._clock_of, busy))
+        watermark = self._slowest(busy, ceiling)
         border = tick_start(watermark - self.bounds.lateness_seconds, self.bounds.tick_seconds)
         if border > self.window.end_time + SLACK_SECONDS:
             events = self._merged(
@@ -108,11 +108,11 @@ class Timeline:
         due = int(np.searchsorted(events.time, reach + WRONG_JUMP_SECONDS, "right"))
         return self.names.named(self.window).extended(events.take(slice(due)))
 
-    def ahead(self, busy: Collection[str]) -> set[str]:
+    def ahead(self, busy: Collection[str], ceiling: float = np.inf) -> set[str]:
         """The partitions to pause, so that waiting for the slowest one takes bounded memory."""
-        if self.pending_events < BACKLOG_ROWS or not busy:
+        if self.pending_events < BACKLOG_SHARE * self.bounds.samples:
             return set()
-        slowest = min(map(self._clock_of, busy))
+        slowest = self._slowest(busy, ceiling)
         return {name for name, partition in self.partitions.items() if partition.clock > slowest}
 
     @property
@@ -124,8 +124,9 @@ class Timeline:
         relevant = [b for b in self.forgotten if b.stop > self.window.start_time and b != blank]
         self.window = replace(self.window, blanks=(*self.bounds.blanks, *relevant, blank))
 
-    def _clock_of(self, name: str) -> float:
-        return self.partitions[name].clock if name in self.partitions else -np.inf
+    def _slowest(self, busy: Collection[str], ceiling: float) -> float:
+        clocks = (self.partitions[p].clock if p in self.partitions else -np.inf for p in busy)
+        return min(ceiling, self.clock, *clocks)
 
     def _accept(self, partition: Partition, events: Events) -> None:
         late = events.time < self.window.end_time - SLACK_SECONDS

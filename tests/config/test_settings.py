@@ -57,7 +57,7 @@ def test_variables_override_single_keys(load, monkeypatch):
         ("kinds: {'cpu*': gage}", "kinds.cpu*: Input should be 'gauge'"),
         ("tick: 5s\ntick: 6s", "line 2: tick is set twice"),
         ("kafka:\n\tbrokers: a", "has a tab"),
-        ("tick: 1\nkafka:\xa0{group: a}", "has a no-break space"),
+        ("state_dir:\xa0a\ntick: 1", "has a no-break space"),
         ("- a\n- b", "lines of `key: value`"),
         ("maintenance: [{start: 2027-01-02, end: 2027-01-01}]", "end must be after start"),
         ("a: " + "[" * 5000, "nested too deeply"),

@@ -40,7 +40,7 @@ def cluster(monkeypatch, tmp_path):
 def describe(share):
     import ray
 
-    return ray.get_runtime_context().get_node_id(), os.getpid(), len(pickle.dumps(share))
+    return ray.get_runtime_context().get_node_id(), os.getpid(), len(pickle.dumps(vars(share)))
 
 
 @pytest.mark.timeout(1200)

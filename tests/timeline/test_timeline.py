@@ -62,12 +62,11 @@ def test_time_advances_past_a_partition_that_is_never_written():
     assert len(timeline.window.samples) == 7
 
 
-def test_a_partition_far_behind_is_not_late_and_the_one_ahead_is_paused(monkeypatch):
-    monkeypatch.setattr(timeline_module, "BACKLOG_ROWS", 500)
-    timeline, both = Timeline(BOUNDS), ["t:0", "t:1"]
+def test_a_partition_far_behind_is_not_late_and_the_one_ahead_is_paused():
+    timeline, both = Timeline(replace(BOUNDS, samples=4000)), ["t:0", "t:1"]
     feed(timeline, steps(1000))
     timeline.advance(both)
-    assert timeline.ahead(both) == {"t:0"}
+    assert timeline.ahead(both) == timeline.ahead(["t:0"], ceiling=NOW) == {"t:0"}
     for part in np.split(steps(1000), 10):
         feed(timeline, part, "t:1", "b")
         timeline.advance(both)
