@@ -7,7 +7,8 @@ ENV NUMBA_CACHE_DIR=/var/cache/streamd \
 
 COPY pyproject.toml README.md LICENSE /src/
 COPY streamd /src/streamd
-RUN pip install --no-cache-dir "/src[avro,fast,otlp]" \
+ARG EXTRAS=avro,fast,otlp,s3
+RUN pip install --no-cache-dir "/src[$EXTRAS]" \
     && useradd --uid 10001 --no-create-home streamd \
     && install -d -o streamd -g streamd "$NUMBA_CACHE_DIR" "$STREAMD_STATE_DIR"
 
