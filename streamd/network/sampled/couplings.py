@@ -16,7 +16,7 @@ _RIDGE = 1e-3
 
 
 def find_couplings(names: Sequence[str], errors: Matrix, rules: Rules) -> list[Coupling]:
-    """`errors` has a row of bounded, centred errors for each name, with 0 where there is none.
+    """`errors` has a row of bounded, standardised errors for each name, 0 where there is none.
 
     Each stream chooses the neighbours that best explain its errors, and two streams are coupled
     if each chooses the other. The chance of any false coupling is the false discovery rate.
@@ -42,6 +42,9 @@ def _correlations(errors: Matrix) -> tuple[Floats, Floats]:
     squares = errors * errors
     energies = np.outer(products.diagonal(), products.diagonal()) + 1e-12
     samples = np.minimum(energies / (squares @ squares.T + 1e-12), errors.shape[1])
+    # A stream's energy is its degrees of freedom, which a large model leaves short of its samples.
+    free = np.minimum(products.diagonal() / np.maximum(np.count_nonzero(errors, axis=1), 1), 1)
+    samples *= np.minimum.outer(free, free)
     correlation = products / np.sqrt(energies)
     np.fill_diagonal(correlation, 1 + _RIDGE)
     return correlation, samples

@@ -14,11 +14,12 @@ from streamd.network.sampled.cycles import Cycles
 from streamd.network.sampled.regression import Matrix, Regression, energy
 from streamd.network.sampled.screening import Term
 from streamd.network.sampled.series import run_numbers
-from streamd.network.sampled.trials import Model, Surroundings, Trial
+from streamd.network.sampled.trials import Model, Shape, Surroundings, Trial
 from streamd.symbols.evidence import GAP, Panel
 
 INTERACTION = 3
 """The last of the shapes: news, level, curve, and a curve for each last value of the target."""
+_SHAPE_SHARES = np.array([0.1, 0.55, 0.25, 0.1])
 _ROUNDING = 1e-7
 """Keeps rounding errors from passing for news where the baseline predicts exactly."""
 _PAST_SPANS = np.array([1, 5, 20])
@@ -60,6 +61,8 @@ class Examiner:
         self.problem = problem
         self.row = row
         self.target = Target.of(problem.panel, problem.profiles[row].series, problem.segments)
+        nearness = 1 / (np.array(problem.lags) + 3)
+        self._lag_shares = nearness / nearness.sum()
         aspects = 1 if self.target.series.classes else 3
         self._log_tries = math.log(problem.max_lag * (INTERACTION + 1) * aspects)
         self.enough = self._log_tries - math.log(problem.threshold)
@@ -103,15 +106,15 @@ class Examiner:
         return model.trial(*self._shaped(term), surroundings=Surroundings(past, future, suspected))
 
     def best_lag(self, model: Model, source: int, lags: Iterable[int]) -> tuple[Term, Trial]:
-        best = Term(source, 1), Trial(-1.0, 0)
+        best = Term(source, 1), Trial(-math.inf, 0)
         for term in (Term(source, lag) for lag in lags):
             trial = self.trial(model, term, enough=best[1].surprise)
             if trial.surprise > best[1].surprise:
                 best = term, trial
         return best
 
-    def slow_lag(self, model: Model, source: int) -> Term:
-        """The lag at which a slow source's level tells most, which tables cannot make out."""
+    def linear_lag(self, model: Model, source: int) -> Term:
+        """The lag at which a source's level tells most given `model`, which tables cannot say."""
         series = self.problem.profiles[source].series
         level = series.features(np.arange(len(series.values)), 1)[0]
         lags = np.array(self.problem.lags)
@@ -130,9 +133,13 @@ class Examiner:
         past = trailing(present, run_numbers(self.problem.panel), _ALARM_SPANS)
         return np.concatenate([present, past]).take(self.target.columns, axis=1)
 
-    def _shaped(self, term: Term) -> tuple[Matrix, tuple[slice, ...]]:
+    def _shaped(self, term: Term) -> tuple[Matrix, list[Shape]]:
+        """Short lags and straight lines are commonest, so they get more of the error budget."""
         curve = 1 + self.problem.profiles[term.source].series.coarse
-        shapes = (slice(0, 1), slice(1, 2), slice(1, curve), slice(1, None))
+        parts = (slice(0, 1), slice(1, 2), slice(1, curve), slice(1, None))
+        shares = self._lag_shares[term.lag - 1] * _SHAPE_SHARES
+        handicaps = -np.log(shares * self.problem.max_lag * len(parts))
+        shapes = list(map(Shape, parts, handicaps.tolist()))
         return self._features(term, fine=False, interacting=True), shapes
 
     def _features(self, term: Term, *, fine: bool, interacting: bool) -> Matrix:

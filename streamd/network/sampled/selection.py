@@ -12,7 +12,7 @@ from streamd.network.sampled.cycles import Cycles
 from streamd.network.sampled.problem import INTERACTION, Examiner
 from streamd.network.sampled.regression import Matrix
 from streamd.network.sampled.screening import SHORTLIST, Screen, Term
-from streamd.network.sampled.trials import Model
+from streamd.network.sampled.trials import Model, Shape
 
 _MOST_ROUNDS = 5
 _MOST_TERMS = 32
@@ -98,14 +98,16 @@ class Selection:
             shortlists = screen.far(target, self.model, allowed)
             slow = screen.slow(target, self.model, allowed)
             nominees = set(by_near_tables).union(*shortlists)
-            self._confirm(nominees | {examiner.slow_lag(self.model, source) for source in slow})
+            outdone = self._confirm(nominees | {examiner.linear_lag(self.model, s) for s in slow})
             crowded = slow or SHORTLIST in map(len, shortlists)
             unmasked = not target.series.classes and self.model.variance < _UNMASKED * variance
+            if target.series.classes:
+                # A status's tables do not change with its model. They may have shown a source at
+                # an indirect lag, and the next round must look further down them.
+                self._confirm({examiner.linear_lag(self.model, source) for source in outdone})
+                allowed[[term.source for term in nominees]] = False
             if len(self._shapes) == terms or not (crowded or unmasked):
                 break
-            if target.series.classes:
-                # A status's tables do not change with its model, so look further down them.
-                allowed[[term.source for term in nominees]] = False
             by_near_tables = []
 
     def prune(self, required: Collection[int]) -> list[Parent]:
@@ -128,13 +130,16 @@ class Selection:
         """Whether the chosen parents account for nearly all that a known source seemed to tell."""
         if not self.sources:
             return False
-        history, whole = self._known[known], [slice(None)]
+        history, whole = self._known[known], [Shape(slice(None))]
         alone = self.without({known, *self.sources}).trial(history, whole).surprise
         given = self.without({known}).trial(history, whole).surprise
         return given < min(alone / 3, self._examiner.enough) and alone > _REFINEMENT
 
-    def _confirm(self, nominees: Iterable[Term]) -> None:
-        """Add terms, best first. One is retested only when its last result puts it on top."""
+    def _confirm(self, nominees: Iterable[Term]) -> set[int]:
+        """Add terms, best first, and return the sources that passed until better ones entered.
+
+        A term is retested only when its last result puts it on top.
+        """
         queue: list[tuple[float, Term, int, int, bool]] = []
         version = 0
 
@@ -150,6 +155,7 @@ class Selection:
 
         for term in sorted(nominees):
             enqueue(term)
+        passing = {term.source for _, term, _, _, passed in queue if passed}
         while queue and self._has_room():
             _, term, tested, shape, passed = heapq.heappop(queue)
             if tested < version:
@@ -162,6 +168,7 @@ class Selection:
                 self._add(term, shape)
                 for lag in self._around(term.lag):
                     enqueue(Term(term.source, lag))
+        return passing - {term.source for term in self._shapes}
 
     def _has_room(self) -> bool:
         freedom = self.model.regression.freedom

@@ -23,7 +23,7 @@ _MOST_MIXTURES = 2
 _TILTS = (0.3, 0.5, 0.75, 1.1, 1.6, 2.4, 3.6)
 _EPISODE = 8
 """Samples over which evidence may hang together, as in one burst or after one level shift."""
-_WORTH_OF_A_COINCIDENCE = 6.0
+_WORTH_OF_A_COINCIDENCE = 4.0
 """The most chi-squared that one episode of rare events can give."""
 _FORESIGHT = 5.0
 """The surprise at which a source's future is held to predict the target."""
@@ -168,8 +168,16 @@ def _squared(scores: Floats) -> float:
 
 
 @dataclass(frozen=True)
+class Shape:
+    """A slice of features to test together. The `handicap` is taken off its surprise."""
+
+    features: slice
+    handicap: float = 0.0
+
+
+@dataclass(frozen=True)
 class Trial:
-    """The best of the shapes tried. `surprise` is minus the log of its p-value, taken alone."""
+    """The best shape tried. `surprise` is minus the log of its p-value, less its handicap."""
 
     surprise: float
     shape: int
@@ -220,21 +228,22 @@ class Model:
     def trial(
         self,
         features: Matrix,
-        shapes: Sequence[slice],
+        shapes: Sequence[Shape],
         enough: float = 0.0,
         surroundings: Surroundings | None = None,
     ) -> Trial:
-        """Test each slice of `features`. A surprise under `enough` is only an upper bound."""
+        """Test each shape on each aspect. A surprise under `enough` is only an upper bound."""
         left = self.regression.leftover(features)
         exact = left.astype(np.float64)
         gram, energies = exact @ exact.T, energy(features * self.regression.weights)
         overlaps = [left @ response.scores.T for response in self.responses]
         options: list[tuple[float, int, Floats, Response]] = []
         for number, shape in enumerate(shapes):
-            weights = whitener(gram[shape, shape], energies[shape])
+            part = shape.features
+            weights = whitener(gram[part, part], energies[part])
             for response, overlap in zip(self.responses, overlaps, strict=True):
-                scores = weights @ overlap[shape]
-                bound = surprise(_squared(scores), scores.size)
+                scores = weights @ overlap[part]
+                bound = surprise(_squared(scores), scores.size) - shape.handicap
                 options.append((bound, number, weights, response))
         options.sort(key=lambda option: -option[0])
         if options[0][0] < enough:
@@ -243,11 +252,13 @@ class Model:
         for bound, number, weights, response in options:
             if bound <= best.surprise:
                 break
-            directions = weights.astype(np.float32) @ left[shapes[number]]
+            directions = weights.astype(np.float32) @ left[shapes[number].features]
             statistic = response.confirmed(directions, self.regression.freedom)
             if surroundings:
                 statistic *= surroundings.unimitated(directions, response.scores)
-            found = surprise(statistic, len(weights) * len(response.scores))
+            found = (
+                surprise(statistic, len(weights) * len(response.scores)) - shapes[number].handicap
+            )
             if found > best.surprise:
                 best = Trial(found, number)
         return best
