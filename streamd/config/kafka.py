@@ -42,7 +42,7 @@ TopicName = Annotated[str, AfterValidator(_topic_name)]
 class Protected(Section):
     password: SecretStr | None = Field(None, description="Set it through the environment.")
     password_file: Path | None = Field(
-        None, description="A file that holds the password. It is read for each connection."
+        None, description="A file that holds the password. It is read again after a failure."
     )
 
     @model_validator(mode="after")

@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 import pytest
+from opentelemetry.proto.metrics.v1.metrics_pb2 import MetricsData
 
 from streamd.ingest.formats import Reason
 from tests.formats.producers import FORMATS, encode, ves_fault
@@ -47,6 +48,7 @@ def with_an_odd_value(document, chance):
     return copy
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning:google.protobuf")
 @pytest.mark.parametrize("name", SETTINGS)
 def test_damaged_records_are_read_or_counted_and_spare_their_neighbours(name, registry):
     chance, good = random.Random(name), good_record(name, registry)
@@ -102,3 +104,19 @@ def test_a_record_cannot_multiply_a_long_label_or_make_endless_events(monkeypatc
     assert reasons(decode("telegraf", record)) == {"name_too_long": 1}
     monkeypatch.setattr("streamd.ingest.formats.decoder.MOST_EVENTS", 19_999)
     assert reasons(decode("telegraf", record | {"tags": {}})) == {"too_large": 1}
+
+
+@pytest.mark.parametrize(
+    ("labels", "length", "reason"), [(20_000, 1, "too_large"), (1, 500_000, "name_too_long")]
+)
+def test_labels_that_many_series_share_are_refused_quickly(labels, length, reason):
+    data = MetricsData()
+    resource = data.resource_metrics.add()
+    for _ in range(labels):
+        resource.resource.attributes.add(key="k").value.string_value = "," * length
+    scope = resource.scope_metrics.add()
+    for _ in range(20_000):
+        scope.metrics.add(name="m").gauge.data_points.add(as_int=1)
+    started = time.process_time()
+    assert set(decode("otlp", data.SerializeToString()).rejected) == {reason}
+    assert time.process_time() - started < 5

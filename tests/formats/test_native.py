@@ -1,3 +1,6 @@
+import json
+
+import numpy as np
 import pytest
 
 from streamd.events import Form
@@ -48,6 +51,16 @@ def test_records_mean_the_same_alone_and_together():
     for record, row in GOOD:
         assert rows(decode("native", record)) == [row]
     assert rows(decode("native", *(record for record, _ in GOOD))) == [row for _, row in GOOD]
+
+
+def test_names_and_refusals_keep_their_records_in_a_long_batch():
+    numbers = range(5000)
+    records = [{"time": n, "stream": n // 7, "entity": n % 1001, "value": f"v{n}"} for n in numbers]
+    values = [json.dumps(record).encode() for record in records]
+    decoded = decoder_for("native").decode([*values, b"?"], np.arange(5001.0))
+    assert rows(decoded.events) == [(n, str(n // 7), str(n % 1001), 4, f"v{n}") for n in numbers]
+    assert decoded.stamp.tolist() == list(numbers)
+    assert list(decoded.refusals) == [5000]
 
 
 @pytest.mark.parametrize(("record", "reason"), BAD, ids=range(len(BAD)))

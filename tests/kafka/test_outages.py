@@ -1,13 +1,13 @@
 """Brokers that go away, records that expire, and topics that are made again."""
 
-import logging
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 from kafka import TopicPartition
 
+from streamd.ingest.kafka import open_membership
 from streamd.ingest.source import Position
 from tests.kafka.feeds import CLIENTS, feed_of, numbered, settings_for, write
 from tests.servers import wait_for
@@ -28,6 +28,9 @@ def test_a_broker_that_is_down_at_start_or_restarts_loses_and_adds_nothing(broke
             return [stack.enter_context(feed_of(settings_for(broker, c, topic))) for c in CLIENTS]
 
         early = [feed.catch_up() for feed in feeds()]
+        groups = [settings_for(broker, client, topic, session_timeout=3) for client in CLIENTS]
+        members = [stack.enter_context(closing(open_membership(group))) for group in groups]
+        wait_for(lambda: all(member.owned() for member in members))
         broker.stop()
         try:
             late = feeds()
@@ -40,14 +43,31 @@ def test_a_broker_that_is_down_at_start_or_restarts_loses_and_adds_nothing(broke
                 assert time.monotonic() - started < 2
                 assert not feed.last.connected
                 assert broker.address in feed.last.obstacle
+            assert not any(member.owned() for member in members)
         finally:
             broker.start()
+        wait_for(lambda: all(member.owned() for member in members))
         write(broker, topic, numbered([3]))
         for feed in early + late:
             assert feed.read(3) == [1, 2, 3]
             assert not feed.incidents
-    warnings = [record for record in caplog.records if record.levelno >= logging.WARNING]
-    assert 4 <= sum("Kafka at" in record.message for record in warnings) <= 8
+    assert 4 <= sum(message.startswith("Kafka at") for message in caplog.messages) <= 8
+
+
+def test_a_silent_broker_blocks_no_poll_and_makes_lag_unknown(broker):
+    topic = broker.create_topic()
+    with ExitStack() as stack:
+        feeds = [stack.enter_context(feed_of(settings_for(broker, c, topic))) for c in CLIENTS]
+        for feed in feeds:
+            feed.catch_up()
+        with broker.frozen():
+            for feed in feeds:
+                feed.until(lambda poll: poll.lag == {f"{topic}:0": None})
+                started = time.monotonic()
+                feed.poll()
+                assert time.monotonic() - started < 2
+        write(broker, topic, numbered([1]))
+        assert [feed.read(1) for feed in feeds] == [[1], [1]]
 
 
 def test_failed_connections_leave_no_threads(broker, monkeypatch):

@@ -133,6 +133,15 @@ class Broker:
         finally:
             self.stop(kill=True)
 
+    @contextlib.contextmanager
+    def frozen(self):
+        """The broker keeps its connections and answers nothing."""
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
+
     def admin(self):
         return contextlib.closing(KafkaAdminClient(bootstrap_servers=self.address))
 

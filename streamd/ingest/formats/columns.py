@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import compress, count
 from operator import attrgetter
@@ -41,12 +42,32 @@ def to_events(rows: Sequence[Row], time_unit: str) -> Events:
     return Events(time, stream, entity, form, value, streams, entities, texts)
 
 
+def concatenate(parts: Sequence[Events]) -> Events:
+    """One batch from several that each have their own names."""
+    if len(parts) == 1:
+        return parts[0]
+    streams, entities, texts = (defaultdict[str, int](count().__next__) for _ in range(3))
+    renamed = []
+    for part in parts:
+        textual, value = part.form == Form.TEXT, part.value.copy()
+        value[textual] = _codes(part.texts, texts)[value[textual].astype(np.int32)]
+        stream = _codes(part.streams, streams)[part.stream]
+        entity = _codes(part.entities, entities)[part.entity]
+        renamed.append(replace(part, stream=stream, entity=entity, value=value))
+    joined = Events.join(renamed)
+    return replace(joined, streams=list(streams), entities=list(entities), texts=list(texts))
+
+
+def _codes(keys: Sequence[Key], index: defaultdict[Key, int]) -> Ids:
+    return np.fromiter(map(index.__getitem__, keys), np.int32, len(keys))
+
+
 def _factorize(keys: Sequence[Key]) -> tuple[Ids, list[Key]]:
     """Each key's index among the distinct keys, and those keys."""
     if keys and keys[0] is keys[-1] and keys.count(keys[0]) == len(keys):
         return np.zeros(len(keys), np.int32), [keys[0]]
     index: defaultdict[Key, int] = defaultdict(count().__next__)
-    return np.fromiter(map(index.__getitem__, keys), np.int32, len(keys)), list(index)
+    return _codes(keys, index), list(index)
 
 
 def _names(keys: Sequence[str | int | None]) -> tuple[Ids, list[str]]:

@@ -14,7 +14,7 @@ from streamd.config.formats import FormatSettings
 from streamd.config.kafka import RegistrySettings
 from streamd.config.limits import Limits
 from streamd.events import Events, Form, Rejection
-from streamd.ingest.formats.columns import to_events
+from streamd.ingest.formats.columns import concatenate, to_events
 from streamd.ingest.formats.guess import guess_format
 from streamd.ingest.formats.naming import matcher
 from streamd.ingest.formats.readers import make_reader
@@ -22,6 +22,9 @@ from streamd.ingest.formats.rows import Reason, Refusal, Row
 
 MOST_EVENTS = 250_000
 """In one record."""
+
+_CHUNK = 2048
+"""Records read at once: their rows then stay in the CPU's cache."""
 
 Refusals = list[tuple[int, Refusal]]
 
@@ -57,8 +60,7 @@ class Decoder:
         Raises `Unavailable` while the schema registry cannot be reached, and nothing else.
         """
         self._reader.prepare(values)
-        rows, record, refusals = self._read(values)
-        events = to_events(rows, self._settings.time_unit)
+        events, record, refusals = self._read(values)
         keep = np.array(list(map(self._passes, events.streams)), bool)[events.stream]
         for faulty, refusal in self._faults(events):
             refusals += [(index, refusal) for index in record[faulty & keep].tolist()]
@@ -70,8 +72,17 @@ class Decoder:
         events = replace(events, time=time, rejected=self._tally(refusals, values))
         return Decoded(events, stamp, dict(reversed(refusals)))
 
-    def _read(self, values: Sequence[bytes | None]) -> tuple[list[Row], Ints, Refusals]:
-        """The rows, the index of each row's record, and what was refused."""
+    def _read(self, values: Sequence[bytes | None]) -> tuple[Events, Ints, Refusals]:
+        """Unchecked events, the index of each one's record, and what was refused."""
+        parts, records, refusals = [], [], []
+        for start in range(0, len(values) or 1, _CHUNK):
+            rows, record, refused = self._read_rows(values[start : start + _CHUNK])
+            parts.append(to_events(rows, self._settings.time_unit))
+            records.append(record + start)
+            refusals += [(index + start, refusal) for index, refusal in refused]
+        return concatenate(parts), np.concatenate(records), refusals
+
+    def _read_rows(self, values: Sequence[bytes | None]) -> tuple[list[Row], Ints, Refusals]:
         most = self._limits.record_bytes
         fitting = values
         if max(map(len, filter(None, values)), default=0) > most:

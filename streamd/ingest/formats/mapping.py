@@ -9,7 +9,7 @@ from typing import Any
 from streamd.config.formats import FieldMapping
 from streamd.config.paths import Route, parse_path
 from streamd.ingest.formats.documents import parse_json
-from streamd.ingest.formats.naming import Labels, Naming, Place, field_name
+from streamd.ingest.formats.naming import Labels, Naming, Place, few, field_name
 from streamd.ingest.formats.rows import Reader, Reason, Refusal, Row
 
 Scope = tuple[Any, ...]
@@ -75,7 +75,7 @@ class Mapper:
         for key, get in self._labels:
             found = get(scope)
             if isinstance(found, dict):
-                labels += [(k, v if type(v) is str else _text(v)) for k, v in found.items()]
+                labels += [(k, v if type(v) is str else _text(v)) for k, v in few(found).items()]
             elif found is not _ABSENT:
                 labels.append((key, _text(found)))
         return tuple(labels)
@@ -167,6 +167,8 @@ def _missing(path: str | None) -> Refusal:
 def _text(value: Any) -> str:
     if value is None or value is _ABSENT:
         return ""
+    if isinstance(value, dict | list):
+        return str(few(value))
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

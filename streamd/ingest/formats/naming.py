@@ -2,9 +2,9 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from fnmatch import translate
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from streamd.config.formats import FormatSettings
 from streamd.ingest.formats.rows import Reason, Refusal, Row
@@ -12,10 +12,12 @@ from streamd.ingest.formats.rows import Reason, Refusal, Row
 log = logging.getLogger(__name__)
 
 Labels = tuple[tuple[str, str], ...]
+Some = TypeVar("Some", bound=Sized)
 
 _CACHED_BYTES = 2**25
 _OVERHEAD_BYTES = 200
 _MOST_WARNINGS = 20
+_MOST_LABELS = 256
 _NAME_ESCAPES = str.maketrans({mark: "\\" + mark for mark in "\\,={}"})
 _ENTITY_ESCAPES = str.maketrans({mark: "\\" + mark for mark in "\\/"})
 
@@ -24,6 +26,13 @@ def matcher(patterns: Iterable[str]) -> Callable[[str], object]:
     """A test for shell-style patterns. Only `*` and `?` are special: names hold brackets."""
     parts = [translate(pattern.replace("[", "[[]")) for pattern in patterns]
     return re.compile("|".join(parts) or "(?!)").match
+
+
+def few(labels: Some) -> Some:
+    """Refuse a crowd of labels before they are gone through for each of a record's events."""
+    if len(labels) > _MOST_LABELS:
+        raise Refusal(Reason.TOO_LARGE, f"a series has over {_MOST_LABELS} labels")
+    return labels
 
 
 def field_name(metric: str, field: str) -> str:
@@ -86,7 +95,9 @@ class Naming:
         known = self._places.get(labels)
         if known is None:
             known = self._places[labels] = self._build(labels)
-            self._cached_bytes += sum(_OVERHEAD_BYTES + 2 * len(key + text) for key, text in labels)
+            self._cached_bytes += sum(
+                _OVERHEAD_BYTES + len(key) + len(text) for key, text in labels
+            )
         place, left_out = known
         if left_out and metric:
             self._report_merges(metric, place, left_out)
@@ -95,12 +106,12 @@ class Naming:
     def _build(self, given: Labels) -> tuple[Place, dict[str, str]]:
         """The place, and the labels that are in neither of its parts."""
         # As in Prometheus, an empty label is the same as none.
-        labels = {key: text for key, text in given if text}
-        parts = [labels.pop(key, "") for key in self._entity_labels]
+        labels = {self.check(key): text for key, text in given if text}
+        parts = [self.check(labels.pop(key, "")) for key in self._entity_labels]
         if len(parts) > 1:
             parts = [part.translate(_ENTITY_ESCAPES) for part in parts]
         pairs = [
-            f"{key.translate(_NAME_ESCAPES)}={labels.pop(key).translate(_NAME_ESCAPES)}"
+            f"{key.translate(_NAME_ESCAPES)}={self.check(labels.pop(key)).translate(_NAME_ESCAPES)}"
             for key in sorted(labels)
             if self._named(key) and not self._dropped(key)
         ]

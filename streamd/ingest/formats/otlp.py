@@ -1,7 +1,7 @@
 """OpenTelemetry metrics, as protobuf or JSON."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from google.protobuf.json_format import ParseDict, ParseError
@@ -10,7 +10,7 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.metrics.v1 import metrics_pb2 as otlp
 
 from streamd.ingest.formats.documents import parse_json
-from streamd.ingest.formats.naming import Labels, Naming
+from streamd.ingest.formats.naming import Labels, Naming, few
 from streamd.ingest.formats.rows import Reader, Reason, Refusal, Row
 
 
@@ -74,8 +74,8 @@ class OtlpReader(Reader):
                     name, time, count, point.sum if summed else math.nan, delta
                 )
 
-    def _labels(self, attributes: Iterable[KeyValue], depth: int = 1) -> Labels:
-        return tuple([(pair.key, self._text(pair.value, depth)) for pair in attributes])
+    def _labels(self, attributes: Sequence[KeyValue], depth: int = 1) -> Labels:
+        return tuple([(pair.key, self._text(pair.value, depth)) for pair in few(attributes)])
 
     def _text(self, value: AnyValue, depth: int) -> str:
         if text := value.string_value:

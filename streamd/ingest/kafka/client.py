@@ -83,7 +83,7 @@ class Records:
     @property
     def stamps(self) -> Floats:
         """Kafka timestamps in seconds; negative where a record has none."""
-        return np.array(self.milliseconds, np.float64) / 1000
+        return np.fromiter(self.milliseconds, np.int64, len(self.milliseconds)) / 1000
 
 
 class Admin(Protocol):

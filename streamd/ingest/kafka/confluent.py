@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import confluent_kafka as kafka
@@ -168,7 +169,7 @@ class _Consumer(_Client):
             list(map(_Message.value, run)),
             list(map(_Message.key, run)) if self._keys else [],
             list(map(_Message.offset, run)),
-            [stamp for _, stamp in map(_Message.timestamp, run)],
+            list(map(itemgetter(1), map(_Message.timestamp, run))),
         )
 
     def positions(self) -> dict[Partition, int]:

@@ -40,6 +40,7 @@ class Membership:
         self._surveyor = Surveyor(settings)
         self._assigned: Collection[Partition] = ()
         self._lease = _NO_LEASE
+        self._confirmed_at = 0.0
         self._progress: dict[Partition, int] = {}
         self._closing = threading.Event()
         self._trouble = Trouble("This replica is in its group again")
@@ -102,6 +103,7 @@ class Membership:
 
     def _on_assignment(self, partitions: Collection[Partition]) -> None:
         self._assigned, self._lease, self._progress = partitions, _NO_LEASE, {}
+        self._confirmed_at = time.monotonic()
 
     def _renew(self, member: Member, topics: Mapping[str, Topic]) -> None:
         # The widest topic decides, since ranges of topics with fewer partitions end elsewhere.
@@ -119,11 +121,12 @@ class Membership:
             sent_at = time.monotonic()
             member.commit(offsets)
         except KafkaError as error:
-            # A rebalance refuses commits too, so this is trouble only if the lease has run out.
-            if 0 < self._lease[1] < time.monotonic():
+            # A rebalance refuses commits too, so this is trouble only once it has lasted.
+            if time.monotonic() > self._confirmed_at + self._settings.session_timeout:
                 self._trouble.report(f"This replica cannot confirm its partitions. {error}")
             return
         if self._assigned is assigned:
             until = sent_at + _LEASE_SHARE * self._settings.session_timeout
             self._lease = frozenset(map(str, owned)), until
+            self._confirmed_at = sent_at
             self._trouble.clear()

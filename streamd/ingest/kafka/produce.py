@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from contextlib import closing
 
-import numpy as np
-
 from streamd.config.kafka import KafkaSettings
 from streamd.events import Events
 from streamd.ingest.formats.native import encode_native
@@ -26,10 +24,9 @@ def send_events(
     key_bytes, partition = (key.encode(errors="surrogateescape"), None) if key else (None, 0)
     stored = 0
     with closing(open_producer(settings)) as producer:
-        for batch in batches:
-            order = np.argsort(batch.time, kind="stable")
-            for start in range(0, len(order), _RECORDS_A_FLUSH):
-                events = batch.take(order[start : start + _RECORDS_A_FLUSH])
+        for batch in map(Events.in_time_order, batches):
+            for start in range(0, len(batch), _RECORDS_A_FLUSH):
+                events = batch.take(slice(start, start + _RECORDS_A_FLUSH))
                 try:
                     for record in encode_native(events):
                         producer.send(topic, record, key_bytes, partition=partition)
