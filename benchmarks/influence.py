@@ -19,6 +19,7 @@ from streamd.influence.sample_path import influence
 from streamd.influence.study import Cause, InfluenceOptions, Study
 from streamd.influence.ticks import TickMeter
 from streamd.symbols.build import build_evidence, recent_evidence
+from streamd.symbols.evidence import Evidence
 from streamd.timeline.window import Window
 
 DEPTH, TARGETS, PARENTS, WINDOW = 3, 500, 3, 8192
@@ -63,7 +64,7 @@ def many_edges(rng: np.random.Generator) -> None:
     megabytes = tracemalloc.get_traced_memory()[0] / 1e6
     tracemalloc.stop()
 
-    def measure(evidence: object, after: int) -> float:
+    def measure(evidence: Evidence, after: int) -> float:
         return cpu_seconds(lambda: sum(1 for _ in meter.measure(evidence, after)), runs=1)
 
     warm_up = measure(evidence, ALWAYS)

@@ -66,7 +66,7 @@ def trace_pieces(
     past = _until(window, evidence, borders[0])
     for start, stop in pairwise(borders):
         known = _until(window, evidence, stop)
-        fitted = start > borders[0]
+        fitted = start > borders[0] and clock is not Clock.CONTINUOUS
         lags = [strongest_lag(past, name, target) if fitted else step for name in given]
         study = Study(cause, target, tuple(map(Cause, given, lags)))
         if clock is Clock.CONTINUOUS:
