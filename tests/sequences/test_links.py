@@ -156,3 +156,23 @@ def test_the_same_events_give_the_same_links():
 def test_no_sequences_no_links():
     evidence = evidence_of(Events.from_columns({"g": np.arange(50.0) % 7}), 1.0)
     assert not find_sequence_links(evidence, Rules()).links
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(40))
+def test_odd_feeds_give_finite_links_and_a_reason_for_every_pair(seed):
+    """Few distinct times, few events for each entity, constant symbols and tiny streams."""
+    rng = np.random.default_rng(seed)
+    times, entities = rng.choice([1, 3, 50, 10**6]), rng.choice([1, 2, 500])
+    tracks = {
+        f"s{index}": tuple(rng.integers([[times], [rng.integers(1, 60)], [entities]], size=(3, n)))
+        for index, n in enumerate(rng.choice([1, 35, 300], rng.choice([2, 18])))
+    }
+    evidence = build_evidence(
+        Window.of(events_of(tracks), 1.0), Reading(kinds={"*": Kind.SEQUENCE})
+    )
+    found = find_sequence_links(evidence, Rules(required=frozenset({("s0", "s1")})))
+    assert ("s0", "s1") in {(link.source, link.target) for link in found.links}
+    for link in found.links:
+        assert 0 <= link.p_value <= 1 and 0 <= link.bits < np.inf and 0 < link.lag_seconds < np.inf
+    assert found.explain("s1", "s0").reason is not Reason.EDGE

@@ -125,10 +125,13 @@ class Track:
         rows = np.arange(0, events // 2, 1 + events // 2 // _COMPARED_EVENTS)
         moved = time[rows] + shifts[:, None]
         nearest = np.searchsorted((time[1:] + time[:-1]) / 2, moved)
-        off_time = np.log(np.abs(time[nearest] - moved) + self.gap / 1000)
+        misses = time[nearest] - moved
+        off_time = np.log(np.abs(misses) + self.gap / 1000)
         off_symbol = symbol[nearest] != symbol[rows]
         doubts = np.maximum(_excess(off_time), _excess(off_symbol))
-        return float(shifts[np.argmax(doubts <= doubts.min() + 3)])
+        best = np.argmax(doubts <= doubts.min() + 3)
+        # The median miss takes out the jitter of the two events that gave the shift.
+        return float(shifts[best] + np.quantile(misses[best], 0.5, method="nearest"))
 
 
 def _excess(errors: Floats | Bools) -> Floats:
