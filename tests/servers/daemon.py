@@ -17,7 +17,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from streamd.ingest.formats.native import encode_native
 from tests.servers import free_port, wait_for
 
-COMMAND = [sys.executable, "-m", "streamd"]
+# The variable names another installation's command to test, such as that of a wheel.
+INSTALLED = os.environ.get("COMMAND_UNDER_TEST")
+COMMAND = [INSTALLED] if INSTALLED else [sys.executable, "-m", "streamd"]
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
