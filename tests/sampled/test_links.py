@@ -137,6 +137,30 @@ def test_entities_with_their_own_level_and_scale_are_pooled(rng):
     assert set(edges(evidence_of(Events.from_rows(rows), 1.0))) == {("a", "b")}
 
 
+def test_a_job_that_each_entity_runs_at_its_own_time_is_no_edge(rng):
+    rows = []
+    for host, splay in enumerate(rng.integers(60, size=6)):
+        for delay, name in enumerate("abcd"):
+            values = rng.normal(size=900) + 5 * ((np.arange(900) - splay - delay) % 60 < 2)
+            rows += [(t, name, v, f"host{host}") for t, v in enumerate(values)]
+    assert not edges(evidence_of(Events.from_rows(rows), 1.0))
+
+
+@pytest.mark.parametrize("between", ["missing", "repeated"])
+def test_the_effect_of_a_slowly_sampled_stream_is_not_taken_for_its_cause(rng, between):
+    a = remembered(rng.normal(size=N), 0.9)
+    b = later(a, 1) + rng.normal(size=N)
+    read = a[::5].repeat(5) if between == "repeated" else np.where(np.arange(N) % 5, np.nan, a)
+    assert set(edges(evidence({"a": read, "b": b}))) == {("a", "b")}
+
+
+def test_a_gauge_that_trips_a_status_which_seldom_changes(rng):
+    load, draws, down = remembered(rng.normal(size=N), 0.5), rng.random(N), np.zeros(N)
+    for t in range(4, N):
+        down[t] = draws[t] > 0.05 if down[t - 1] else draws[t] < 0.005 * np.exp(1.5 * load[t - 4])
+    assert set(edges(evidence({"load": load, "state": words(down)}))) == {("load", "state")}
+
+
 def test_forbidden_and_required_pairs(rng):
     seen = evidence({**chain(rng), "flat": np.ones(N)})
     required = frozenset({("d", "a"), ("flat", "a")})

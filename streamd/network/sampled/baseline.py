@@ -26,7 +26,7 @@ _SYMBOL_SPANS = np.array([1, 2, 4, 16, 128])
 _SPREAD_SPANS = np.array([0, 1, 4, 16, 64])
 _SPREAD_SHARES = np.array([0.1, 0.2, 0.4, 0.3], np.float32)
 _CALMEST = 0.1
-_STORMY = 0.3
+_UNEVEN = 0.3
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Target:
     series: Series
     columns: Ints
     ticks: Ints
+    entities: Ints
     segments: Ints
     runs: Ints
     outcomes: Matrix
@@ -64,8 +65,17 @@ class Target:
             earlier = trailing(series.values[None, sampled], runs, _NUMBER_SPANS)
             modifiers = np.tanh(last[:1])
         own_past = np.concatenate([last, earlier.take(kept, axis=1)])
-        ticks, segments = panel.tick[columns], segments[columns]
-        return cls(series, columns, ticks, segments, runs[kept], outcomes, own_past, modifiers)
+        return cls(
+            series=series,
+            columns=columns,
+            ticks=panel.tick[columns],
+            entities=panel.entity[columns].astype(np.int64),
+            segments=segments[columns],
+            runs=runs[kept],
+            outcomes=outcomes,
+            own_past=own_past,
+            modifiers=modifiers,
+        )
 
     @property
     def span(self) -> int:
@@ -82,26 +92,38 @@ class Target:
         return self._grouped(cycles, weights).extended(features)
 
     def baseline(self, cycles: Cycles) -> Regression:
-        """The mean model, with the recent size of its errors to predict the next one's.
-
-        Where that size varies much, samples from stormy stretches are given less weight.
-        """
+        """The mean model, with less weight on samples whose errors can be foreseen to be large."""
         model = self.mean_model(cycles)
-        if self.series.classes:
-            # Chances do not add: what moves one does so more after some symbols than after others.
-            chances = (self.outcomes - model.residual)[: len(self.modifiers) + 1]
-            bent = [chances[1:] * modifier for modifier in self.modifiers]
-            return model.extended(np.concatenate([*bent, chances * chances]))
-        sizes = trailing(np.abs(_limited(model.residual)), self.runs, _SPREAD_SPANS)
+        expected, features = (self._odds if self.series.classes else self._storms)(model.residual)
+        if np.log(expected).std() > _UNEVEN:
+            model = self.mean_model(cycles, np.reciprocal(expected))
+        return model.extended(features)
+
+    def _storms(self, residual: Matrix) -> tuple[Matrix, Matrix]:
+        """The expected size of a number's error, and the recent sizes that it is made of."""
+        sizes = trailing(np.abs(_limited(residual)), self.runs, _SPREAD_SPANS)
         expected = _SPREAD_SHARES @ sizes + np.float32(_CALMEST)
-        if np.log(expected).std() < _STORMY:
-            return model.extended(sizes)
-        sizes = np.vstack([expected, sizes])
-        return self.mean_model(cycles, np.reciprocal(expected)).extended(sizes)
+        return expected, np.vstack([expected, sizes])
+
+    def _odds(self, residual: Matrix) -> tuple[Matrix, Matrix]:
+        """The usual size of an error after each last symbol, and features that bend the chances.
+
+        Chances do not add: what moves one does so more after some symbols than after others.
+        """
+        last = self.series.values[self.columns - 1].astype(np.int64)
+        squares = np.square(residual).sum(axis=0)
+        typical = squares.mean() + 1e-9
+        variances = (np.bincount(last, squares) + 10 * typical) / (np.bincount(last) + 10)
+        expected = np.sqrt(variances / typical + _CALMEST).astype(np.float32)[last]
+        chances = (self.outcomes - residual)[: len(self.modifiers) + 1]
+        bent = [chances[1:] * modifier for modifier in self.modifiers]
+        return expected, np.concatenate([*bent, chances * chances])
 
     def _grouped(self, cycles: Cycles, weights: Matrix | None = None) -> Regression:
         weights = np.ones(len(self.ticks), np.float32) if weights is None else weights
-        return Regression.of(self.outcomes, (self.segments, *cycles.phases(self.ticks)), weights)
+        return Regression.of(
+            self.outcomes, (self.segments, *cycles.phases(self.ticks, self.entities)), weights
+        )
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What the clock alone predicts: smooth cycles of any period, and scheduled jobs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -51,8 +52,14 @@ class Cycles:
         waves = np.concatenate([np.sin(angles), np.cos(angles)])
         return np.vstack([time, time * time, time * time * time, waves, waves * time])
 
-    def phases(self, ticks: Ints) -> tuple[Ints, ...]:
-        return tuple(ticks % p for p in self.periods if p * (_FEWEST_REPEATS - 1) <= len(ticks))
+    def phases(self, ticks: Ints, entities: Ints) -> Iterator[Ints]:
+        """For each period, the samples by phase: of each entity, if those have enough to tell."""
+        owners = np.cumsum(np.diff(entities, prepend=entities[0]) != 0)
+        for period in self.periods:
+            repeats = len(ticks) / period + 1
+            if repeats >= _FEWEST_REPEATS:
+                apart = repeats >= _FEWEST_REPEATS * (owners[-1] + 1)
+                yield ticks % period + owners * period * apart
 
 
 class Spectrum:

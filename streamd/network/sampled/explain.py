@@ -81,7 +81,7 @@ def _verdict(examiner: Examiner, choice: Choice, source: int) -> Verdict:
 
     others = selection.without({source})
     term, trial = examiner.best_lag(others, source, lags)
-    p_value, bits = examiner.p_value(trial), others.bits(examiner.features(term, trial.shape))
+    p_value, bits = examiner.p_value(trial), examiner.bits(others, term, trial.shape)
     if (
         p_value
         <= problem.threshold

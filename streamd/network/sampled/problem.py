@@ -113,6 +113,11 @@ class Examiner:
                 best = term, trial
         return best
 
+    def bits(self, model: Model, term: Term, shape: int) -> float:
+        """The information in just the features that were tested."""
+        features, shapes = self._shaped(term)
+        return model.bits(features[shapes[shape].features])
+
     def linear_lag(self, model: Model, source: int) -> Term:
         """The lag at which a source's level tells most given `model`, which tables cannot say."""
         series = self.problem.profiles[source].series

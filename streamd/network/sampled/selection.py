@@ -199,6 +199,9 @@ class Selection:
         lags += [near for lag in lags for near in self._around(lag)]
         best, trial = examiner.best_lag(others, source, dict.fromkeys(lags))
         bits = others.bits(np.concatenate([self._features[term] for term in terms]))
+        if examiner.target.series.classes:
+            # Rare symbols can be too few for all of the model's features to fit well.
+            bits = max(bits, examiner.bits(others, best, trial.shape))
         p_value = examiner.p_value(trial)
         strict = examiner.p_value(examiner.strict_trial(others, best, suspected=suspected))
         imitated = p_value <= examiner.problem.threshold < strict

@@ -14,6 +14,7 @@ COARSE_CLASSES = 7
 _COARSE_KNOTS = (0.5, 0.15, 0.85)
 _FINE_KNOTS = (0.3, 0.7, 0.06, 0.94, 0.015, 0.985)
 _SAMPLES_A_FEATURE = 100
+_FEWEST_UPDATES = 60
 _LINEAR_RANGE = 5.0
 """Standard deviations beyond which values grow only as their logarithm."""
 
@@ -38,8 +39,9 @@ class Series:
 
     @classmethod
     def of(cls, panel: Panel, row: int, kind: Kind) -> Self:
-        seen = np.isfinite(panel.values[row])
-        columns = np.flatnonzero(seen)
+        columns = _sampled_columns(panel.values[row], kind)
+        seen = np.zeros(len(panel.tick), bool)
+        seen[columns] = True
         samples, classes = _encode(panel.values[row, columns], panel.entity[columns], kind)
         stride = int(np.median(np.diff(columns))) if len(columns) > 1 else 1
         latest = np.maximum(np.cumsum(seen) - 1, 0)
@@ -82,6 +84,19 @@ def spread(deviations: Matrix | Floats) -> float:
 
 def quantiles(samples: Matrix, shares: tuple[float, ...]) -> Matrix:
     return np.sort(samples)[[round(share * (len(samples) - 1)) for share in shares]]
+
+
+def _sampled_columns(values: Floats, kind: Kind) -> Ints:
+    """The columns with a value, less the repeats of a gauge that is read faster than it updates."""
+    columns = np.flatnonzero(np.isfinite(values))
+    samples = values[columns]
+    changes = np.flatnonzero(samples[1:] != samples[:-1]) + 1
+    if kind is not Kind.GAUGE or not _FEWEST_UPDATES <= len(changes) < 0.6 * len(columns):
+        return columns
+    steps = np.diff(changes)
+    usual = np.median(steps)
+    regular = usual > 1 and np.mean(np.abs(steps - usual) <= usual / 4) > 0.8
+    return columns[changes] if regular else columns
 
 
 def _encode(samples: Floats, entity: Ids, kind: Kind) -> tuple[Matrix, int]:

@@ -14,10 +14,13 @@ import numpy as np
 from streamd.network.sampled.baseline import Target
 from streamd.network.sampled.regression import Matrix
 from streamd.network.sampled.selection import Parent
+from streamd.network.sampled.series import spread
 
 Shadows = dict[tuple[int, int], int]
 """For each (source, target) that is a shadow, the stream that casts it."""
 
+_LEAST_MEMORY = 0.3
+"""Under this correlation of successive samples, noise cannot be told from a stream's own moves."""
 _LEAST_BLUR = 0.15
 """Allows for noise too slight to measure, and for shapes that the regression fits roughly."""
 
@@ -30,8 +33,9 @@ def blur(target: Target, level: Matrix) -> float:
     """
     steps = np.diff(target.columns)[np.diff(target.runs) == 0]
     missed = 1 - 1 / float(steps.mean()) if len(steps) else 0.0
+    level = np.clip(level, -3 * spread(level), 3 * spread(level))
     variance, first, second = (float(level[k:] @ level[: len(level) - k]) for k in range(3))
-    if min(abs(first), second) <= 3 * variance / math.sqrt(len(level)):
+    if abs(first) <= _LEAST_MEMORY * variance or second <= 3 * variance / math.sqrt(len(level)):
         return missed
     noise = max(variance - first * first / second, 0.0)
     return min(missed + noise / (variance - first * first / variance + 1e-12), 1.0)

@@ -6,7 +6,7 @@ A score test gives each shape of link a chi-squared statistic. `Response.confirm
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -21,6 +21,7 @@ _SPIKE = 4.5
 _FEWEST_SPIKES = 6
 _MOST_MIXTURES = 2
 _TILTS = (0.3, 0.5, 0.75, 1.1, 1.6, 2.4, 3.6)
+_UNWEIGHTED = np.float32(1)
 _EPISODE = 8
 """Samples over which evidence may hang together, as in one burst or after one level shift."""
 _WORTH_OF_A_COINCIDENCE = 4.0
@@ -49,12 +50,14 @@ class Response:
     """One aspect of a target that is still unexplained.
 
     `scores` is `residual` as uncorrelated rows of unit variance. `outcomes` holds the
-    indicators of a categorical aspect, whose likelihood is then known.
+    indicators of a categorical aspect, whose likelihood is then known. `residual` has been
+    multiplied by `weights`.
     """
 
     residual: Matrix
     scores: Matrix
     outcomes: Matrix | None
+    weights: Matrix | np.float32 = _UNWEIGHTED
 
     @classmethod
     def of(cls, residual: Matrix, freedom: int, floor: float, outcomes: Matrix | None) -> Self:
@@ -99,9 +102,12 @@ class Response:
     def _log_likelihood_gain(self, directions: Matrix, outcomes: Matrix) -> float:
         """The better of adding the fitted change to the chances, and multiplying them by it."""
         change = (self.residual @ directions.T) @ directions
-        chances = _chances(outcomes, self.residual)
+        chances = _chances(outcomes, self.residual / self.weights)
         before = _log_likelihood(outcomes, chances)
-        added = _log_likelihood(outcomes, _chances(outcomes, self.residual - change))
+        added = _log_likelihood(
+            outcomes, _chances(outcomes, (self.residual - change) / self.weights)
+        )
+        change *= self.weights
         change /= np.abs(change).max() + np.float32(1e-12)
         multiplied = before
         for size in _TILTS:
@@ -210,7 +216,8 @@ class Model:
         """A symbol has one aspect. A number has its level, its spread and perhaps its spikes."""
         fit = self.regression
         if self.outcomes is not None:
-            return [Response.of(fit.residual, fit.freedom, _RESOLUTION * self.scale, self.outcomes)]
+            symbol = Response.of(fit.residual, fit.freedom, _RESOLUTION * self.scale, self.outcomes)
+            return [replace(symbol, weights=fit.weights)]
         level = np.clip(self.errors, -_OUTLIER, _OUTLIER)
         spikes = (np.abs(self.errors) > _SPIKE).astype(np.float32)
         left = fit.orthogonal(np.concatenate([level, np.abs(level), spikes]))
