@@ -21,6 +21,8 @@ Shadows = dict[tuple[int, int], int]
 
 _LEAST_MEMORY = 0.3
 """Under this correlation of successive samples, noise cannot be told from a stream's own moves."""
+_LEAST_SYMBOL_MEMORY = 0.6
+"""Higher, since a flag drawn afresh each tick from a slow chance is not a noisy reading of it."""
 _LEAST_BLUR = 0.15
 """Allows for noise too slight to measure, and for shapes that the regression fits roughly."""
 
@@ -35,7 +37,8 @@ def blur(target: Target, level: Matrix) -> float:
     missed = 1 - 1 / float(steps.mean()) if len(steps) else 0.0
     level = np.clip(level, -3 * spread(level), 3 * spread(level))
     variance, first, second = (float(level[k:] @ level[: len(level) - k]) for k in range(3))
-    if abs(first) <= _LEAST_MEMORY * variance or second <= 3 * variance / math.sqrt(len(level)):
+    least = _LEAST_SYMBOL_MEMORY if target.series.classes else _LEAST_MEMORY
+    if abs(first) <= least * variance or second <= 3 * variance / math.sqrt(len(level)):
         return missed
     noise = max(variance - first * first / second, 0.0)
     return min(missed + noise / (variance - first * first / variance + 1e-12), 1.0)

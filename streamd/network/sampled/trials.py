@@ -83,10 +83,13 @@ class Response:
         episodes = np.add.reduceat(gains, np.arange(0, len(gains), _EPISODE))
         variance = max(float(gains @ gains), float(episodes @ episodes), 1e-12)
         robust = plain * plain / variance * freedom / len(gains)
-        if self.outcomes is not None and robust < plain:
+        if self.outcomes is None:
+            return min(plain, robust)
+        if robust < plain:
             ratio = 2 * self._log_likelihood_gain(directions, self.outcomes)
             robust = max(robust, min(ratio, _WORTH_OF_A_COINCIDENCE * robust))
-        return min(plain, robust)
+        changes = int(np.count_nonzero(np.diff(self.outcomes))) / 2
+        return min(plain, robust, _WORTH_OF_A_COINCIDENCE * changes)
 
     def bits(self, directions: Matrix) -> float:
         """The information a sample that `directions` add, less what chance alone would fit."""
