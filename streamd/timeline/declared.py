@@ -31,7 +31,7 @@ class DeclaredKinds:
         value[written] = [_number(events.texts[int(index)]) for index in value[written].tolist()]
         form[written] = Form.NUMBER
         occurs = np.array([kind is Kind.OCCURRENCE for kind in kinds])[inverse]
-        occurs &= form < Form.OCCURRENCE
+        occurs &= (form < Form.OCCURRENCE) & np.isfinite(value)
         form[occurs], value[occurs] = Form.OCCURRENCE, np.nan
         return replace(events, form=form, value=value)
 

@@ -1,5 +1,6 @@
 """Numbering the names of streams, entities and text values, within limits."""
 
+import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -41,27 +42,26 @@ class Roster:
         np.maximum.at(self.heard, ids[known], latest[known])
         if len(known) == len(used):
             return ids[index]
-        new = np.flatnonzero(ids[index] == REFUSED)
-        self.heard = np.append(self.heard, np.full(len(used) - len(known), -np.inf))
-        positions, first = np.unique(index[new], return_index=True)
-        room_at = self._room_at()
+        positions, first = np.unique(index[ids[index] == REFUSED], return_index=True)
+        places, heard = self._places(len(positions)), []
         for position in positions[np.argsort(first)].tolist():
-            if table[position] not in self._ids:
-                if latest[position] < room_at:
-                    continue
-                self._ids[table[position]] = len(self.names)
-                self.heard[len(self.names)] = latest[position]
-                self.names.append(table[position])
-                room_at = self._room_at()
-            ids[position] = self._ids[table[position]]
-        self.heard = self.heard[: len(self.names)]
+            name, last = table[position], float(latest[position])
+            if name not in self._ids and last >= places[0] + self.retire_seconds:
+                heapq.heapreplace(places, last)
+                self._ids[name] = len(self.names)
+                self.names.append(name)
+                heard.append(last)
+            ids[position] = self._ids.get(name, REFUSED)
+        self.heard = np.append(self.heard, heard)
         return ids[index]
 
-    def _room_at(self) -> float:
-        """The event time from which fewer than `limit` names are active."""
-        if len(self.names) < self.limit:
-            return -np.inf
-        return float(np.partition(self.heard, -self.limit)[-self.limit]) + self.retire_seconds
+    def _places(self, wanted: int) -> list[float]:
+        """The places that come free first, as a heap of when their holders were last heard."""
+        free = min(wanted, max(0, self.limit - len(self.names)))
+        places = [-np.inf] * free
+        if free < wanted:
+            places += np.sort(self.heard)[-self.limit :][: wanted - free].tolist()
+        return places
 
 
 class Texts:

@@ -88,8 +88,9 @@ def _settle(time: Floats, clock: float, lateness: float, wrong: Bools) -> tuple[
                     support += 1
                 later += 1
             if against == VOTES:
+                # Records that are late themselves say nothing about the jump.
                 for row in range(first, stop):
-                    wrong[row] = now - behind > WRONG_JUMP_SECONDS
+                    wrong[row] = clock - lateness <= behind < now - WRONG_JUMP_SECONDS
                 now = clock
             elif support < VOTES and later - first < CROWD:
                 break

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from streamd.events import Delivery, Events, Kind
+from streamd.events import Delivery, Events, Form, Kind
 from streamd.timeline.declared import DeclaredKinds
 from streamd.timeline.intake import Intake, Tally
 from streamd.timeline.log import UNBOUNDED, Log
@@ -56,7 +56,8 @@ class Timeline:
             blanks=bounds.blanks,
         )
         self._intake = Intake(self.names, DeclaredKinds(bounds.kinds), self.tally)
-        self._closed_rows = 0
+        # The first tick compacts, or frequent restarts would put it off for ever.
+        self._closed_rows = UNBOUNDED
 
     @property
     def pending_events(self) -> int:
@@ -67,6 +68,18 @@ class Timeline:
     def clock(self) -> float:
         """How far the foremost partition has come."""
         return max((partition.clock for partition in self.partitions.values()), default=-np.inf)
+
+    @property
+    def reach(self) -> float:
+        """The clock or, if it is later, the unconfirmed time of a partition's last event."""
+        return max((max(p.clock, p.latest) for p in self.partitions.values()), default=-np.inf)
+
+    @property
+    def has_occurrences(self) -> bool:
+        waiting = (part for p in self.partitions.values() for part in (*p.pending, p.held))
+        return bool(self.window.occurrences) or any(
+            (part.form >= Form.OCCURRENCE).any() for part in waiting
+        )
 
     def add(self, delivery: Delivery) -> None:
         partition = self.partitions.setdefault(delivery.partition, Partition())
@@ -104,8 +117,7 @@ class Timeline:
         parts = [part for name in sorted(self.partitions) for part in self.partitions[name].pending]
         events = self._merged(parts)
         # An event that was let through, and that later ones fell far behind, waits for its time.
-        reach = max((max(p.clock, p.latest) for p in self.partitions.values()), default=0.0)
-        due = int(np.searchsorted(events.time, reach + WRONG_JUMP_SECONDS, "right"))
+        due = int(np.searchsorted(events.time, self.reach + WRONG_JUMP_SECONDS, "right"))
         return self.names.named(self.window).extended(events.take(slice(due)))
 
     def ahead(self, busy: Collection[str], ceiling: float = np.inf) -> set[str]:
@@ -121,7 +133,8 @@ class Timeline:
         return self.window.blanks[len(self.bounds.blanks) :]
 
     def forget(self, blank: Blank) -> None:
-        relevant = [b for b in self.forgotten if b.stop > self.window.start_time and b != blank]
+        earliest = min(self.window.start_time, self.window.end_time)
+        relevant = [b for b in self.forgotten if b.stop > earliest and b != blank]
         self.window = replace(self.window, blanks=(*self.bounds.blanks, *relevant, blank))
 
     def _slowest(self, busy: Collection[str], ceiling: float) -> float:

@@ -82,13 +82,14 @@ class Window:
     def read(self, log: Log) -> Events:
         """One of the logs as a single batch, without its blanked events."""
         events = Events.join(log.parts)
+        keep = np.ones(len(events), bool)
         for blank in self.blanks:
             first, last = np.searchsorted(events.time, [blank.start, blank.stop])
             if last > first:
-                blanked = np.array([matches(name, blank.streams) for name in self.streams[:]])
-                keep = np.ones(len(events), bool)
-                keep[first:last] = ~blanked[events.stream[first:last]]
-                events = events.take(keep)
+                spared = np.array([not matches(name, blank.streams) for name in self.streams[:]])
+                keep[first:last] &= spared[events.stream[first:last]]
+        if not keep.all():
+            events = events.take(keep)
         return replace(events, streams=self.streams, entities=self.entities, texts=self.texts)
 
 

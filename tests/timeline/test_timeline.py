@@ -1,4 +1,5 @@
 from dataclasses import replace
+from time import process_time
 
 import numpy as np
 import pytest
@@ -191,6 +192,55 @@ def test_forgetting_a_period_of_one_stream_spares_the_rest():
     timeline.forget(Blank("a[0]", NOW + 20, NOW + 50))
     streams = build_evidence(timeline.with_open_ticks()).streams
     assert (streams["a[0]"].events, streams["b"].events) == (7, 10)
+
+
+def test_forgetting_twice_keeps_both_while_no_tick_has_closed():
+    timeline = Timeline(BOUNDS)
+    for name in "abc":
+        feed(timeline, [NOW], stream=name, value=None)
+    timeline.advance([])
+    for name in "ab":
+        timeline.forget(Blank(name, -np.inf, NOW + 10))
+    assert list(build_evidence(timeline.with_open_ticks()).streams) == ["c"]
+
+
+def test_late_records_do_not_disown_the_sparse_alarms_before_them():
+    timeline = Timeline(BOUNDS)
+    feed(timeline, NOW + DAY * np.arange(20), value=None)
+    timeline.advance(["t:0"])
+    feed(timeline, [NOW] * 5, value=None)
+    timeline.advance([])
+    assert outcomes(timeline) == {"accepted": 20, "late": 5}
+
+
+def test_a_whole_fleet_is_renamed_quickly_and_within_the_limit():
+    fleet = 60_000
+    timeline = Timeline(replace(BOUNDS, entities=fleet, retire_seconds=100))
+    for hour in range(2):
+        rows = [(NOW + 3600 * hour, "a", 1, f"pod-{hour}-{n}") for n in range(fleet + 1)]
+        events, started = Events.from_rows(rows), process_time()
+        timeline.add(Delivery("t:0", events))
+        assert process_time() - started < 1
+    assert outcomes(timeline) == {"accepted": 2 * fleet, "too_many_entities": 2}
+
+
+def test_restarts_do_not_put_off_dropping_old_names(monkeypatch):
+    monkeypatch.setattr(timeline_module, "LEAST_COMPACTION_ROWS", 0)
+    bounds = replace(BOUNDS, ticks=20)
+    timeline = Timeline(bounds)
+    for n, moment in enumerate(steps(200)):
+        saved, timeline = capture(timeline), Timeline(bounds)
+        restore(timeline, *saved)
+        feed(timeline, [moment], entity=f"pod-{n}")
+        timeline.advance(["t:0"])
+    assert len(timeline.window.entities) < 50
+
+
+def test_a_missed_sample_is_no_occurrence():
+    timeline = Timeline(replace(BOUNDS, kinds={"trap": Kind.OCCURRENCE}))
+    feed(timeline, [NOW], stream="trap", value=np.nan)
+    timeline.advance([])
+    assert len(timeline.with_open_ticks().occurrences) == 0
 
 
 def mixed_feed(rng):
