@@ -3,11 +3,10 @@
 Each member carries a CRC-32. Nothing in the file is ever executed.
 """
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import IO, Any
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import msgspec
 import numpy as np
@@ -91,9 +90,9 @@ def read(file: IO[bytes]) -> Checkpoint:
             columns: dict[str, Any] = {
                 name: np.frombuffer(archive.read(name), dtype) for name, dtype in _TYPES.items()
             }
-    except UserError:
+    except (UserError, MemoryError):
         raise
-    except (BadZipFile, EOFError, KeyError, RuntimeError, ValueError, zlib.error) as error:
+    except Exception as error:  # Each of ZIP's codecs raises errors of its own.
         raise Damaged(str(error)) from None
     return _unpacked(manifest, Events(**columns, streams=()))
 

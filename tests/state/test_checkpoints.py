@@ -85,6 +85,14 @@ def test_damage_is_noticed_unless_it_changes_nothing(data):
         assert raw != as_bytes(saved)
 
 
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_damage_that_names_another_compression_is_noticed(method):
+    raw = bytearray(as_bytes(at_offset(20)))
+    raw[raw.index(b"PK\x01\x02") + 10] = method
+    with pytest.raises(Damaged):
+        checkpoint.read(io.BytesIO(raw))
+
+
 def test_a_damaged_checkpoint_falls_back_says_so_and_is_kept(store, tmp_path, caplog):
     latest = tmp_path / store.checkpoints()[-1]
     latest.write_bytes(latest.read_bytes()[:-40])
