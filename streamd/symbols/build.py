@@ -12,11 +12,13 @@ from streamd.symbols.evidence import Evidence, Panel, Sequences, Stream
 from streamd.symbols.onsets import onsets_of
 from streamd.symbols.panel import Columns, coded, divide_histogram_sums, row_of
 from streamd.symbols.series import Grouped
-from streamd.symbols.survey import Reading, judged, survey
+from streamd.symbols.survey import LEAST_ONSETS, LEAST_SAMPLES, Reading, judged, survey
 from streamd.timeline.ticks import tick_of
 from streamd.timeline.window import Window
 
 SAMPLED = (Kind.GAUGE, Kind.COUNTER, Kind.STATUS)
+# A stream is current if it has a sample among the latest of this many parts of the window.
+PARTS = 20
 
 
 def evidence_of(
@@ -68,7 +70,7 @@ class _Logs:
     ) -> "_Logs":
         logs = [window.read(window.samples), window.read(window.occurrences)]
         if names is None:
-            names = _busiest(window.streams, [log.stream for log in logs], most_streams)
+            names = _foremost(window.streams[:], logs[0], logs[1], most_streams)
         logs = [_only(log, window.streams, names) for log in logs]
         present = np.flatnonzero(_tally(window.entities, [log.entity for log in logs]))
         entities = tuple(sorted({window.entities[index] for index in present.tolist()}))
@@ -84,10 +86,16 @@ def _tally(table: Sequence[str], columns: list[Ids]) -> Ints:
     return first + second
 
 
-def _busiest(table: Sequence[str], columns: list[Ids], most: int) -> tuple[str, ...]:
-    counts = _tally(table, columns).tolist()
-    ranked = sorted((-count, table[index]) for index, count in enumerate(counts) if count)
-    return tuple(sorted({name for _, name in ranked[:most]}))
+def _foremost(table: Sequence[str], samples: Events, alarms: Events, most: int) -> tuple[str, ...]:
+    """The streams to read. Under churn, alarms and current streams go before retired ones."""
+    counts = _tally(table, [samples.stream, alarms.stream])
+    since = samples.time[-len(samples) // PARTS] if len(samples) else 0.0
+    latest = samples.stream[np.searchsorted(samples.time, since) :]
+    wanted = (np.bincount(latest, minlength=len(table)) > 0) & (counts >= LEAST_SAMPLES)
+    wanted |= np.bincount(alarms.stream, minlength=len(table)) >= LEAST_ONSETS
+    present = np.flatnonzero(counts).tolist()
+    ranked = sorted(present, key=lambda index: (not wanted[index], -counts[index], table[index]))
+    return tuple(sorted({table[index] for index in ranked[:most]}))
 
 
 def _ranks(table: Sequence[str], names: Sequence[str]) -> Ids:

@@ -8,6 +8,8 @@ from streamd.symbols.series import Series
 
 MOST_CODES = 8
 JITTER = 0.25
+# A counter may seem to dip once in this many rises, as when two collectors read it.
+RISES_A_DIP = 100
 
 
 def usual_step(series: Series) -> float:
@@ -20,7 +22,8 @@ def early_seconds(series: Series, tick_seconds: float) -> float:
 
     Cutting such a stream at the borders would leave some ticks empty and crowd the next ones.
     """
-    phase = (series.time[-512:] / tick_seconds + 1e-4) % 1
+    phase = series.time / tick_seconds + 1e-4
+    phase -= np.floor(phase)
     early, late = (phase > 1 - JITTER).mean(), (phase < JITTER).mean()
     return tick_seconds / 2 if early + late > 0.9 and min(early, late) > 0.02 else 0.0
 
@@ -68,7 +71,7 @@ def _counts_up(name: str, series: Series) -> bool:
     if rises < (1 if named else 8) or drops > max(1, rises / (3 if named else 16)):
         return False
     resets = np.count_nonzero(value[1:][falls] < 0.5 * value[:-1][falls])
-    return bool(value.min() >= 0 and 2 * resets >= drops)
+    return bool(value.min() >= 0 and drops - resets <= max(resets, rises / RISES_A_DIP))
 
 
 def _are_codes(series: Series) -> bool:

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamd.arrays import MISSING, Floats, Ids, Ints, Symbols
+from streamd.arrays import MISSING, Bools, Floats, Ids, Ints, Symbols
 from streamd.events import Form, Kind
 from streamd.symbols.codebook import Codebook
 from streamd.symbols.evidence import GAP, Stream
 from streamd.symbols.series import Series
 from streamd.timeline.ticks import tick_of
 
+# A rate needs samples that span this share of a tick, and not just one that was read twice.
+LEAST_SPAN = 0.25
 _MEAN = re.compile(r"_mean(?=\{|$)")
 
 
@@ -43,13 +45,11 @@ class Columns:
         if not len(tick):
             return cls.of(entity, tick)
         first, span = tick.min(), tick.max() - tick.min() + 1
-        owner, offset = np.divmod(np.unique(entity.astype(np.int64) * span + tick - first), span)
-        step = np.diff(offset, prepend=0)
-        step[(np.diff(owner, prepend=-1) != 0) | (step > GAP)] = GAP + 1
-        if step.sum() > most and span > 1:
-            later = offset > np.quantile(offset, max(0.05, 1 - most / step.sum()), method="lower")
-            if later.any():
-                return cls.covering(owner[later].astype(np.int32), offset[later] + first, most)
+        owner, offset = np.divmod(_distinct(entity * span + (tick - first)), span)
+        step = _steps(owner, offset)
+        while step.sum() > most and (kept := _nearer_to_fitting(offset, step, most)).any():
+            owner, offset = owner[kept], offset[kept]
+            step = _steps(owner, offset)
         ticks_back = np.repeat(np.cumsum(step) - 1, step) - np.arange(step.sum())
         padding = np.repeat(step > GAP, step) & (ticks_back > 0)
         entities = np.where(padding, -1, np.repeat(owner, step)).astype(np.int32)
@@ -69,6 +69,35 @@ class Columns:
         return np.where(found, self.at[index], -1)
 
 
+def _distinct(keys: Ints) -> Ints:
+    keys.sort()
+    return keys.compress(np.append(True, keys[1:] != keys[:-1]))
+
+
+def _steps(owner: Ints, offset: Ints) -> Ints:
+    """How many columns each cell lies after the one before. A run of cells begins with a gap."""
+    step = np.full(len(offset), GAP + 1)
+    np.subtract(offset[1:], offset[:-1], out=step[1:], where=owner[1:] == owner[:-1])
+    step[step > GAP] = GAP + 1
+    return step
+
+
+def _nearer_to_fitting(offset: Ints, step: Ints, most: int) -> Bools:
+    """The cells to keep: the latest ticks or, once runs are short, the runs that end last.
+
+    Cutting short runs further would fill the panel with their gaps.
+    """
+    starts = step > GAP
+    gaps = GAP * np.count_nonzero(starts)
+    if (ticks := step.sum() - gaps) > 2 * gaps:
+        dropped = max(0.05, 1 - max(most - gaps, gaps) / ticks)
+        later: Bools = offset > np.quantile(offset, dropped, method="lower")
+        return later
+    run = np.cumsum(starts) - 1
+    order = np.argsort(-offset[np.roll(starts, -1)], kind="stable")
+    return np.isin(run, order[np.cumsum(np.bincount(run, step)[order]) <= most])
+
+
 def coded(series: Series, codebook: Codebook) -> Symbols:
     """The symbol of each sample of a status or a sequence."""
     labels, index = series.labelled
@@ -84,14 +113,14 @@ def row_of(series: Series, stream: Stream, columns: Columns, tick_seconds: float
         row = np.full(len(columns), np.nan)
         row[column[seen]] = symbol[seen]
         return row
-    counter = stream.kind is Kind.COUNTER
-    deltas = counter and bool((series.form == Form.DELTA).any())
-    values = _rates(series, stream, tick_seconds) if counter and not deltas else series.numbers
-    seen = (column >= 0) & ~np.isnan(values)
-    samples = np.bincount(column[seen], minlength=len(columns))
-    total = np.bincount(column[seen], values[seen], minlength=len(columns))
-    divisor = max(stream.step_seconds, tick_seconds) if deltas else np.maximum(samples, 1)
-    return np.where((samples > 0) & np.isfinite(total), total / divisor, np.nan)
+    seconds = max(stream.step_seconds, tick_seconds)
+    if stream.kind is Kind.GAUGE:
+        total, samples = _sums(series.numbers, column, len(columns))
+        return total / samples
+    if (series.form == Form.DELTA).any():
+        return _sums(series.numbers, column, len(columns))[0] / seconds
+    rise, span = (_sums(part, column, len(columns))[0] for part in _rises(series, 1.5 * seconds))
+    return rise / np.where(span >= LEAST_SPAN * tick_seconds, span, np.nan)
 
 
 def divide_histogram_sums(values: Floats, streams: Sequence[Stream]) -> None:
@@ -103,15 +132,26 @@ def divide_histogram_sums(values: Floats, streams: Sequence[Stream]) -> None:
             values[row] /= np.where(values[count] > 0, values[count], np.nan)
 
 
-def _rates(series: Series, stream: Stream, tick_seconds: float) -> Floats:
-    """A counter's rise a second. A reset or a missed sample leaves a gap."""
+def _sums(values: Floats, column: Ints, size: int) -> tuple[Floats, Ints]:
+    """The sum of the values in each column, or NaN if it has none, and their number."""
+    seen = (column >= 0) & ~np.isnan(values)
+    if not seen.all():
+        values, column = values[seen], column[seen]
+    total, count = np.bincount(column, values, size), np.bincount(column, minlength=size)
+    return np.where((count > 0) & np.isfinite(total), total, np.nan), count
+
+
+def _rises(series: Series, longest: float) -> tuple[Floats, Floats]:
+    """A counter's rise up to each sample, and the seconds that it took.
+
+    Both are NaN after a reset or a missed sample.
+    """
     seen = np.flatnonzero(~np.isnan(series.numbers))
     totals = series.numbers[seen]
     # Differences of large numbers carry rounding noise, which would break ties.
-    digits = 14 - int(np.log10(np.abs(totals).max(initial=1.0)))
+    digits = max(0, 14 - int(np.log10(np.abs(totals).max(initial=1.0))))
     rise, seconds = np.diff(totals).round(digits), np.diff(series.time[seen]).round(6)
-    longest = 1.5 * max(stream.step_seconds, tick_seconds)
-    known = (np.diff(series.entity[seen]) == 0) & (rise >= 0) & (seconds > 0) & (seconds < longest)
-    rates = np.full(len(series.time), np.nan)
-    rates[seen[1:][known]] = rise[known] / seconds[known]
-    return rates
+    known = (np.diff(series.entity[seen]) == 0) & (rise >= 0) & (seconds < longest)
+    rows, found = seen[1:][known], np.full((2, len(series.time)), np.nan)
+    found[0, rows], found[1, rows] = rise[known], seconds[known]
+    return found[0], found[1]

@@ -30,6 +30,8 @@ def of_column(values, name="x"):
         (np.cumsum(rng.normal(size=N)) + 100, Kind.GAUGE, Status.READY),
         (rng.poisson(0.1, N), Kind.GAUGE, Status.READY),
         (TOTALS, Kind.COUNTER, Status.READY),
+        (TOTALS - 30 * (np.arange(N) == 300), Kind.COUNTER, Status.READY),
+        (TOTALS + 8 * np.sin(np.arange(N)), Kind.GAUGE, Status.READY),
         (TOTALS % 1000, Kind.COUNTER, Status.READY),
         (1e6 + 0.1 * np.arange(N), Kind.COUNTER, Status.CONSTANT),
         (np.arange(N) > 300, Kind.STATUS, Status.READY),
@@ -95,6 +97,42 @@ def test_a_panel_past_its_budget_keeps_the_latest_ticks():
     panel = build_evidence(window, Reading(most_cells=8 * 300)).panel
     assert 200 < len(panel.tick) <= 300
     assert panel.tick[-1] == N - 1
+
+
+def test_a_fleet_past_the_budget_gives_up_entities_rather_than_all_history():
+    rows = [(t, "x", t % 7, f"pod{pod:03}") for t in range(40) for pod in range(100)]
+    rows += [(t, "x", t % 7, "gone") for t in range(10)]
+    window = Window.of(Events.from_rows(rows), 1)
+    evidence = build_evidence(window, Reading(most_cells=8 * 20 * (40 + GAP)))
+    entities, ticks = np.unique(evidence.panel.entity, return_counts=True)
+    assert ticks[1:].tolist() == [40] * 20
+    assert evidence.entities.index("gone") not in entities
+
+
+def test_retired_streams_do_not_crowd_out_current_ones_or_rare_alarms():
+    rows = [(t, f"old{n}", t % 7) for t in range(500) for n in range(5)]
+    rows += [(t, "new", t % 7) for t in range(500, 700)] + [(t, "rare") for t in (1, 50, 90)]
+    rows += [(699, f"request{n}", 1) for n in range(5)]
+    evidence = build_evidence(Window.of(Events.from_rows(rows), 1), Reading(most_streams=3))
+    assert list(evidence.streams) == ["new", "old0", "rare"]
+
+
+def test_one_entity_at_the_borders_does_not_shift_a_stream_on_the_others():
+    rows = [(10 * t + 6, name, t % 7, "host") for t in range(N) for name in "ab"]
+    rows += [(10 * t + rng.uniform(-0.3, 0.3), "a", t % 7, "odd") for t in range(N)]
+    panel = evidence_of(Events.from_rows(rows), 10).panel
+    np.testing.assert_array_equal(*panel.values[:, panel.entity == 0])
+
+
+def test_a_counter_that_is_read_twice_has_the_rate_of_the_whole_tick():
+    rows = [(10 * t + again, "x", 50 * t) for t in range(N) for again in (1, 1, 1.5)]
+    evidence = evidence_of(Events.from_rows(rows), 10)
+    assert set(evidence.panel.values[0, GAP + 1 :]) == {5}
+
+
+def test_small_steps_of_a_huge_counter_are_kept():
+    rates = of_column(4e15 + TOTALS).panel.values[0, GAP + 1 :]
+    np.testing.assert_array_equal(rates, np.diff(TOTALS) / 10)
 
 
 def test_ties_share_a_symbol_and_rare_spikes_keep_their_own():
