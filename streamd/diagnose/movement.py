@@ -11,6 +11,7 @@ from streamd.events import Kind
 from streamd.hawkes.attribution import attribute
 from streamd.hawkes.log import AlarmLog
 from streamd.network.result import Network
+from streamd.symbols.evidence import Panel, Stream
 from streamd.symbols.pairs import with_occurrences
 from streamd.timeline.ticks import SLACK_SECONDS
 
@@ -21,6 +22,8 @@ OWN_LAGS = (1, 2)
 # Streams that moved less are not worth a regression.
 NOTABLE = 1.0
 SILENCE = 3.0
+# An entity whose last sample is this close to the period died in it, rather than retired before.
+DYING_TICKS = 3
 # A nearly flat stream, such as memory in use, makes thousands of spreads out of a small change.
 # So past this many, a move counts only as far as it is a percentage of the level.
 CERTAIN = 20.0
@@ -40,30 +43,27 @@ class Movement:
 def sampled_movements(network: Network, since: float, until: float) -> Iterator[Movement]:
     """Each sampled stream's largest movement on any entity."""
     evidence = network.evidence
-    panel, sampled = with_occurrences(evidence), len(evidence.panel.names)
-    time = (panel.tick + 1) * evidence.tick_seconds - 2 * SLACK_SECONDS
-    before, during = time < since, (time >= since) & (time - evidence.tick_seconds < until)
-    size, owner = np.zeros(sampled), np.full(sampled, -1)
-    real = np.flatnonzero(panel.entity >= 0)
-    runs = np.split(real, np.flatnonzero(np.diff(panel.entity[real])) + 1)
-    for run, columns in enumerate(runs):
-        past, period = columns[before[columns]], columns[during[columns]]
-        if len(past) >= LEAST_BASELINE and len(period):
-            found = _sizes(_signals(network, past, period), len(past))
-            owner[found > size], size = run, np.fmax(size, found)
+    panel, sampled = with_occurrences(evidence), evidence.panel.names
+    streams = [evidence.streams[name] for name in sampled]
+    status = np.array([stream.kind is Kind.STATUS for stream in streams], bool)
+    splits = list(_splits(panel, evidence.tick_seconds, since, until))
+    size, owner = np.zeros(len(sampled)), np.full(len(sampled), -1)
+    for index, (columns, baseline) in enumerate(splits):
+        values = evidence.panel.values[:, columns]
+        for row in np.flatnonzero(status).tolist():
+            values[row] = _signal(streams[row], values[row], baseline)[0]
+        found = _sizes(values, status, baseline)
+        owner[found > size], size = index, np.fmax(size, found)
     rows = {name: row for row, name in enumerate(panel.names)}
     for row in np.flatnonzero(owner >= 0).tolist():
-        name, columns = panel.names[row], runs[owner[row]]
-        past, period = columns[before[columns]], columns[during[columns]]
-        values, words = _signal(network, row, past, period)
+        name, (columns, baseline) = sampled[row], splits[owner[row]]
+        signal, words = _signal(streams[row], panel.values[row, columns], baseline)
         parents = [
-            np.roll(panel.values[rows[edge.link.source]], ticks)[columns]
+            panel.values[rows[edge.link.source]].take(columns - ticks, mode="clip")
             for edge in network.parents.get(name, ())
             for ticks in [max(1, round(edge.link.lag_seconds / evidence.tick_seconds))]
         ]
-        share = 1.0
-        if parents and size[row] >= NOTABLE:
-            share = _unexplained(values[columns], parents, before[columns], during[columns])
+        share = _unexplained(signal, parents, baseline) if parents and size[row] >= NOTABLE else 1.0
         entity = evidence.entities[panel.entity[columns[0]]]
         yield Movement(name, entity, float(size[row]), share, words)
 
@@ -94,21 +94,28 @@ def alarm_movements(network: Network, since: float, until: float) -> Iterator[Mo
             )
 
 
-def _signals(network: Network, past: Ints, period: Ints) -> tuple[Floats, Bools]:
-    """All streams in these columns as numbers, and which of them stand for a status."""
-    evidence, columns = network.evidence, np.append(past, period)
-    values = evidence.panel.values[:, columns]
-    status = np.array([evidence.streams[n].kind is Kind.STATUS for n in evidence.panel.names], bool)
-    for row in np.flatnonzero(status).tolist():
-        values[row] = _signal(network, row, past, period)[0][columns]
-    return values, status
+def _splits(
+    panel: Panel, tick_seconds: float, since: float, until: float
+) -> Iterator[tuple[Ints, int]]:
+    """Each entity's columns up to the period's end, and how many of them lie before the period."""
+    time = (panel.tick + 1) * tick_seconds - 2 * SLACK_SECONDS
+    real = np.flatnonzero((panel.entity >= 0) & (time - tick_seconds < until))
+    period_ticks = int((time[real].max(initial=since) - since) / tick_seconds)
+    for columns in np.split(real, np.flatnonzero(np.diff(panel.entity[real])) + 1):
+        baseline = int(np.searchsorted(time[columns], since))
+        if baseline < LEAST_BASELINE:
+            continue
+        if baseline < len(columns):
+            yield columns, baseline
+        elif period_ticks and since - time[columns[-1]] < DYING_TICKS * tick_seconds:
+            # An entity that died has no columns in the period. The panel's first is an empty one.
+            yield np.append(columns, np.zeros(min(period_ticks, RECENT_TICKS), int)), baseline
 
 
-def _signal(network: Network, row: int, past: Ints, period: Ints) -> tuple[Floats, str]:
-    """A stream's row and its change in words. A status is 1 in the state that gained most."""
-    panel = network.evidence.panel
-    stream, values = network.evidence.streams[panel.names[row]], panel.values[row]
-    usual, now = (part[~np.isnan(part)] for part in (values[past[-RECENT_TICKS:]], values[period]))
+def _signal(stream: Stream, values: Floats, baseline: int) -> tuple[Floats, str]:
+    """The values as numbers, and their change in words. A status is 1 in the state that grew."""
+    parts = values[:baseline][-RECENT_TICKS:], values[baseline:]
+    usual, now = (part[~np.isnan(part)] for part in parts)
     if not len(now) or not len(usual):
         return values, "stopped reporting" if len(usual) else "began reporting"
     if stream.kind is not Kind.STATUS:
@@ -125,9 +132,8 @@ def _signal(network: Network, row: int, past: Ints, period: Ints) -> tuple[Float
     return np.where(np.isnan(values), np.nan, values == state), words
 
 
-def _sizes(signals: tuple[Floats, Bools], baseline: int) -> Floats:
+def _sizes(values: Floats, status: Bools, baseline: int) -> Floats:
     """The shift of each row after its first `baseline` columns, or the growth of its swings."""
-    values, status = signals
     past, period = values[:, :baseline], values[:, baseline:]
     recent = past[:, -max(RECENT_TICKS, 2 * period.shape[1]) :]
     with warnings.catch_warnings():
@@ -150,7 +156,7 @@ def _sizes(signals: tuple[Floats, Bools], baseline: int) -> Floats:
     return np.where(seen < LEAST_BASELINE, 0, np.where(missed, SILENCE, np.nan_to_num(size)))
 
 
-def _unexplained(values: Floats, parents: list[Floats], before: Bools, during: Bools) -> float:
+def _unexplained(values: Floats, parents: list[Floats], baseline: int) -> float:
     """The share of the push on a stream that is left once its parents' usual effect is taken out.
 
     Each parent enters with a bend at its median. The stream's own last values are taken out on
@@ -158,7 +164,8 @@ def _unexplained(values: Floats, parents: list[Floats], before: Bools, during: B
     """
     own = [np.append(np.full(lag, np.nan), values[:-lag]) for lag in OWN_LAGS]
     known = np.isfinite(np.column_stack([values, *own, *parents])).all(axis=1)
-    past, period = known & before, known & during
+    before = np.arange(len(values)) < baseline
+    past, period = known & before, known & ~before
     if np.count_nonzero(past) < 10 * (len(own) + len(parents)) or not period.any():
         return 1.0
     bends = [np.abs(parent - np.median(parent[past])) for parent in parents]

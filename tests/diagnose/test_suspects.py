@@ -65,6 +65,13 @@ def test_a_fault_on_one_entity_of_many_is_found_and_placed():
     assert (first.stream, first.entity) == ("b", "host6")
 
 
+def test_a_host_that_dies_has_stopped_reporting():
+    ends = {"alive": TICKS, "dead": FAULT, "long gone": 700}
+    rows = [(t, "a", x, host) for host in ends for t, x in enumerate(noise(9)[0, : ends[host]])]
+    [suspect] = rank_suspects(infer_network(evidence_of(Events.from_rows(rows), 1)), FAULT)
+    assert suspect.reason.startswith("a on dead stopped reporting")
+
+
 def test_the_alarm_that_sets_off_a_storm_outranks_its_many_effects():
     triggers, rows = [Trigger(0, 1, 3.0, 5.0)], []
     for start, seconds, rate in ((0, 1e6, 2e-4), (1e6, 2e4, 2e-3)):
