@@ -21,7 +21,10 @@ RECENT_SECONDS = 900.0
 
 
 class LiveNetwork:
-    """The timeline changes only under `lock`, which nobody holds for long."""
+    """The timeline changes only under `lock`, which nobody holds for long.
+
+    `result` is the last refresh with the monitor's latest report. `snapshot` adds current counts.
+    """
 
     def __init__(self, name: str, pipeline: Pipeline, lock: threading.RLock) -> None:
         now, settings = time.monotonic(), pipeline.settings
@@ -36,13 +39,13 @@ class LiveNetwork:
         self._lock, self._monitor_lock = lock, threading.Lock()
         self._version = self._pending_events = 0
         self._clock = self._monitored_until = -math.inf
-        self._result = Snapshot(pipeline.infer(self.timeline.window), tally=Tally())
+        self.result = Snapshot(pipeline.infer(self.timeline.window), tally=Tally())
         self._monitor_state: dict[str, Any] = pipeline.monitor.state()
 
     def restore(self, saved: SavedNetwork) -> None:
         restore(self.timeline, saved.ledger, saved.tables)
         self.pipeline.monitor.restore(saved.monitor)
-        self._publish(self._result)
+        self._publish(self.result)
         self.restored = replace(self.timeline.tally)
         self._version += 1
 
@@ -59,13 +62,16 @@ class LiveNetwork:
             self.idleness.hear(delivery.partition, now)
         self._version += 1
 
-    def advance(self, lag: Mapping[str, int | None], now: float) -> None:
+    def advance(self, lag: Mapping[str, int | None], now: float, read: int = 0) -> None:
+        """Close the ticks that are over. `read` is how many records the last poll brought."""
         timeline, accepted = self.timeline, self.timeline.tally.accepted
-        self.busy, ceiling = self.idleness.judge(lag, timeline.clock, now)
-        if self.idleness.quiet_seconds(now) >= QUIET_SECONDS:
-            timeline.let_through(lag)
-        timeline.advance(self.busy, ceiling)
-        self.ahead = timeline.ahead(self.busy, ceiling)
+        self.busy, ceiling = self.idleness.judge(lag, timeline.clock, now, read)
+        # Until the broker has named the partitions, any of them may be far behind.
+        if lag:
+            if self.idleness.quiet_seconds(now) >= QUIET_SECONDS:
+                timeline.let_through(lag)
+            timeline.advance(self.busy, ceiling)
+            self.ahead = timeline.ahead(self.busy, ceiling)
         self._version += timeline.tally.accepted != accepted
         self._pending_events, self._clock = timeline.pending_events, timeline.clock
 
@@ -82,52 +88,59 @@ class LiveNetwork:
 
     def refresh(self) -> None:
         """Infer the network anew. Blocks for as long as that takes, without holding the lock."""
-        started, schedule = time.monotonic(), self.schedule
-        with self._lock:
-            closed, tally = self.timeline.window, replace(self.timeline.tally)
-            # The open ticks join in when no more is coming for now, and when there are no others.
-            quiet = self.idleness.quiet_seconds(started) >= QUIET_SECONDS
-            whole = quiet or math.isinf(closed.start_time)
-            window = self.timeline.with_open_ticks() if whole else closed
-            tally.accepted -= 0 if whole else self.timeline.pending_events
-            schedule.begin(self._version, self._clock, whole, started)
-        network = self.pipeline.infer(window)
-        storms = find_incidents(network, since=network.evidence.end_time - RECENT_SECONDS)
-        with self._monitor_lock:
-            self._advance_monitor(closed)
-            self.pipeline.monitor.adopt(network)
-            schedule.end(time.monotonic())
-            self._publish(
-                Snapshot(
-                    network,
-                    refreshed_at=time.time(),
-                    refresh_seconds=schedule.seconds,
-                    refreshes=self._result.refreshes + 1,
-                    tally=tally,
-                    incidents=tuple(storms),
+        closed, window, tally = self._begin_refresh(time.monotonic())
+        try:
+            network = self.pipeline.infer(window)
+            storms = find_incidents(network, since=network.evidence.end_time - RECENT_SECONDS)
+            with self._monitor_lock:
+                self._advance_monitor(closed)
+                self.pipeline.monitor.adopt(network)
+                self._publish(
+                    Snapshot(
+                        network,
+                        refreshed_at=time.time(),
+                        refresh_seconds=time.monotonic() - self.schedule.started,
+                        refreshes=self.result.refreshes + 1,
+                        tally=tally,
+                        incidents=tuple(storms),
+                    )
                 )
-            )
+        finally:
+            self.schedule.end(time.monotonic())
 
     def monitor(self) -> None:
         """Run the predictors over the ticks that have closed, unless a refresh is warming them."""
         window = self.timeline.window
-        fresh = window.end_time > self._monitored_until and self._result.refreshes
+        fresh = window.end_time > self._monitored_until and self.result.refreshes
         if fresh and self._monitor_lock.acquire(blocking=False):
             try:
                 self._advance_monitor(window)
-                self._publish(self._result)
+                self._publish(self.result)
             finally:
                 self._monitor_lock.release()
 
     def snapshot(self) -> Snapshot:
         tally, watermark = self.timeline.tally, self.timeline.window.end_time
         return replace(
-            self._result,
+            self.result,
             accepted=tally.accepted,
             rejected=tally.rejected,
             watermark=watermark if math.isfinite(watermark) else None,
             pending_events=self._pending_events,
         )
+
+    def _begin_refresh(self, now: float) -> tuple[Window, Window, Tally]:
+        """The closed ticks, the window to infer from, and the counts that it stems from."""
+        with self._lock:
+            closed, tally = self.timeline.window, replace(self.timeline.tally)
+            # The open ticks join in when no more is coming for now, and when there are no others.
+            idle = self.schedule.feed_is_idle(self._version, self._clock, self.idleness, now)
+            whole = idle or math.isinf(closed.start_time)
+            self.schedule.begin(self._version, self._clock, whole, now)
+            if whole:
+                return closed, self.timeline.with_open_ticks(), tally
+            tally.accepted -= self.timeline.pending_events
+            return closed, closed, tally
 
     def _advance_monitor(self, window: Window) -> None:
         self._monitored_until = window.end_time
@@ -135,7 +148,7 @@ class LiveNetwork:
 
     def _publish(self, result: Snapshot) -> None:
         monitor = self.pipeline.monitor
-        self._result, self._monitor_state = (
+        self.result, self._monitor_state = (
             replace(result, report=monitor.report()),
             monitor.state(),
         )

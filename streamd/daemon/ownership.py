@@ -1,16 +1,17 @@
 """Which shards this process runs: all of them, or those that the consumer group gives it."""
 
 import logging
-import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from streamd.config.settings import Settings
+from streamd.daemon.live import LiveNetwork
 from streamd.daemon.shard import Shard
 from streamd.errors import UserError
-from streamd.ingest.source import Position, Source
+from streamd.events import Delivery
+from streamd.ingest.source import Poll, Position, Source
 from streamd.pipeline import Pipeline
 from streamd.state.folder import WHOLE, StateFolder
 from streamd.state.store import Superseded
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from streamd.ingest.kafka.membership import Membership
 
 log = logging.getLogger(__name__)
+
+Value = TypeVar("Value")
 
 
 class Ownership:
@@ -32,14 +35,13 @@ class Ownership:
         membership: "Membership | None",
         new_pipeline: Callable[[], Pipeline],
     ) -> None:
-        self.lock = threading.RLock()
         self.incidents: Counter[str] = Counter()
         self.shards: Mapping[str, Shard] = {}
         self.folder, self.membership = folder, membership
         self._by_key, self._source = settings.scale.by_key, source
         self._reading: frozenset[str] = frozenset()
         self._new_shard = partial(
-            Shard, settings, new_pipeline=new_pipeline, lock=self.lock, incidents=self.incidents
+            Shard, settings, new_pipeline=new_pipeline, incidents=self.incidents
         )
         if membership:
             source.restrict(())
@@ -48,19 +50,31 @@ class Ownership:
             for name in saved if self._by_key else [WHOLE]:
                 self._take(name)
 
-    def name_of(self, partition: str) -> str:
-        return partition.rpartition(":")[2] if self._by_key else WHOLE
+    def absorb(self, poll: Poll, now: float) -> None:
+        """Give each shard its part of a poll, and pause the partitions that are too far ahead."""
+        self.incidents.update(poll.incidents)
+        deliveries: defaultdict[str, list[Delivery]] = defaultdict(list)
+        for delivery in poll.deliveries:
+            deliveries[self._name_of(delivery.partition)].append(delivery)
+        positions, lag = self._by_shard(poll.positions), self._by_shard(poll.lag)
+        for name in sorted({*deliveries, *positions} - self.shards.keys()):
+            self._take(name)
+        ahead = set[str]()
+        for name, shard in self.shards.items():
+            ahead |= shard.absorb(Poll(deliveries[name], positions[name], lag[name]), now)
+        self._source.pause(ahead)
 
-    def shard_of(self, partition: str) -> Shard:
-        name = self.name_of(partition)
-        return self.shards[name] if name in self.shards else self._take(name)
+    def networks(self) -> dict[str, LiveNetwork]:
+        """The networks that are surely still ours, by names that are distinct."""
+        networks: dict[str, LiveNetwork] = {}
+        for number, shard in sorted(self.current().items()):
+            for name, network in shard.networks.items():
+                networks[f"{name} (partition {number})" if name in networks else name] = network
+        return networks
 
     def current(self) -> Mapping[str, Shard]:
         """The shards that are surely still ours. Any thread may ask."""
-        if not self.membership:
-            return self.shards
-        owned = self._names(self.membership.owned())
-        return {n: shard for n, shard in self.shards.items() if n in owned and not shard.superseded}
+        return self._among(self._names(self.membership.owned())) if self.membership else self.shards
 
     def update(self) -> None:
         """Follow the group: drop lost shards, and resume gained ones from their checkpoints."""
@@ -70,7 +84,7 @@ class Ownership:
             return
         partitions = self.membership.owned()
         owned = self._names(partitions)
-        kept = {n: shard for n, shard in self.shards.items() if n in owned and not shard.superseded}
+        kept = self._among(owned)
         if partitions == self._reading and len(kept) == len(self.shards) == len(owned):
             return
         for name in self.shards.keys() - kept.keys():
@@ -91,18 +105,30 @@ class Ownership:
     def commit(self, positions: Mapping[str, Position]) -> None:
         (self.membership or self._source).commit(positions)
 
+    def _name_of(self, partition: str) -> str:
+        return partition.rpartition(":")[2] if self._by_key else WHOLE
+
+    def _by_shard(self, by_partition: Mapping[str, Value]) -> defaultdict[str, dict[str, Value]]:
+        split: defaultdict[str, dict[str, Value]] = defaultdict(dict)
+        for partition, value in by_partition.items():
+            split[self._name_of(partition)][partition] = value
+        return split
+
     def _names(self, partitions: frozenset[str]) -> set[str]:
         if self._by_key:
-            return set(map(self.name_of, partitions))
+            return set(map(self._name_of, partitions))
         # The group gives partition 0 of every topic to one member, which then reads everything.
         return {WHOLE for partition in partitions if partition.endswith(":0")}
 
+    def _among(self, owned: set[str]) -> dict[str, Shard]:
+        return {n: shard for n, shard in self.shards.items() if n in owned and not shard.superseded}
+
     def _restrict(self, partitions: frozenset[str]) -> None:
         self._reading = partitions
-        ours = [partition for partition in partitions if self.name_of(partition) in self.shards]
+        ours = [partition for partition in partitions if self._name_of(partition) in self.shards]
         self._source.restrict(None if WHOLE in self.shards else ours)
 
-    def _take(self, name: str) -> Shard:
+    def _take(self, name: str) -> None:
         try:
             shard = self._new_shard(store=self.folder.store(name) if self.folder else None)
         except (OSError, Superseded) as error:
@@ -111,7 +137,6 @@ class Ownership:
             raise UserError(f"state_dir cannot be used: {error!r}") from None
         self._source.seek(shard.positions)
         self.shards = {**self.shards, name: shard}
-        return shard
 
 
 def _describe(name: str) -> str:

@@ -53,8 +53,8 @@ class Saver:
 
     def _save(self, name: str, shard: Shard) -> bool:
         assert shard.store and self._ownership.folder
-        checkpoint = shard.capture()
         try:
+            checkpoint = shard.capture()
             shard.store.save(checkpoint)
             if name:
                 self._ownership.folder.announce(name, checkpoint.networks)

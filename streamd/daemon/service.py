@@ -4,23 +4,24 @@ import glob
 import logging
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from streamd.config.settings import Settings
+from streamd.daemon.alert_log import AlertLog
 from streamd.daemon.health import Health
 from streamd.daemon.live import LiveNetwork
 from streamd.daemon.ownership import Ownership
 from streamd.daemon.saver import Saver
+from streamd.daemon.workers import Workers, run_at_once
 from streamd.errors import UserError
 from streamd.export.notify import Notifier
 from streamd.export.server import HttpServer
 from streamd.ingest.source import Poll, Source
 from streamd.pipeline import Pipeline
-from streamd.snapshot import Board
+from streamd.snapshot import Board, Snapshot
 from streamd.state.folder import StateFolder
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
 STALLED_SECONDS = 120.0
+FAREWELL_SECONDS = 4.0
 
 
 class Daemon:
@@ -50,8 +52,8 @@ class Daemon:
         )
         self._saver, self._health = Saver(self._ownership), Health()
         self._poll = Poll(connected=False)
-        self._polled_at = self._tended_at = time.monotonic()
-        self._threads: list[threading.Thread] = []
+        self._polled_at = time.monotonic()
+        self._workers, self._alert_log = Workers(self.stop), AlertLog()
         self._notifier: Notifier | None = None
         self.server = HttpServer(settings.http, settings.metrics, self.board, self.forget)
 
@@ -61,10 +63,10 @@ class Daemon:
         self.server.start()
         self._notifier = Notifier(settings.notify, settings.kafka, self.board, self.server.page_url)
         self._notifier.start()
-        self._repeat("inference", self._refresh, 0.1)
-        self._repeat("monitor", self._monitor, POLL_SECONDS)
-        self._repeat("checkpoint", self._checkpoint, settings.checkpoint)
-        self._repeat("health", self._check_health, 0.5)
+        self._workers.repeat("inference", self._refresh, 0.1)
+        self._workers.repeat("monitor", self._monitor, POLL_SECONDS)
+        self._workers.repeat("checkpoint", self._checkpoint, settings.checkpoint)
+        self._workers.repeat("health", self._check_health, 0.5)
         log.info("Serving the page and the metrics at %s", self.server.url)
         started()
         try:
@@ -77,13 +79,9 @@ class Daemon:
         return saved
 
     def board(self) -> Board:
-        faults, poll = self._faults(), self._poll
-        snapshots = {name: network.snapshot() for name, network in self._networks().items()}
-        if faults:
-            # Numbers that nothing updates any more must not pass for current ones.
-            for name, snapshot in snapshots.items():
-                report = replace(snapshot.report, influence={}, forecasts={})
-                snapshots[name] = replace(snapshot, report=report)
+        networks, poll = self._ownership.networks(), self._poll
+        halted = bool(self._halts())
+        snapshots = {name: _current(network, halted) for name, network in networks.items()}
         membership = self._ownership.membership
         unread = poll.obstacle or (membership.obstacle if membership else "")
         unread = unread or ("" if poll.connected else "Kafka has not answered yet.")
@@ -94,7 +92,7 @@ class Daemon:
             checkpointed_at=self._saver.checkpointed_at,
             incidents=dict(self._ownership.incidents),
             deliveries=self._notifier.deliveries if self._notifier else {},
-            faults=faults,
+            faults=self._faults(networks.values()),
             obstacles=(*filter(None, [unread]), *self._health.obstacles),
             blind=self._health.blind,
         )
@@ -102,7 +100,7 @@ class Daemon:
     def forget(
         self, name: str, stream: str | None, since: float | None, until: float | None
     ) -> None:
-        if (network := self._networks().get(name)) is None:
+        if (network := self._ownership.networks().get(name)) is None:
             raise UserError(f"There is no network named {name!r} here.")
         network.forget("*" if stream is None else glob.escape(stream), since, until)
         log.info(
@@ -112,58 +110,28 @@ class Daemon:
             raise UserError("Forgotten for now, but a restart would undo it: no checkpoint fits.")
 
     def _step(self) -> None:
-        ownership = self._ownership
-        ownership.update()
+        self._ownership.update()
         poll = self._source.poll(POLL_SECONDS)
-        now = self._polled_at = time.monotonic()
-        with ownership.lock:
-            self._absorb(poll, now)
+        self._polled_at = time.monotonic()
+        self._ownership.absorb(poll, self._polled_at)
         self._poll = replace(poll, deliveries=())
         self._commit()
-
-    def _absorb(self, poll: Poll, now: float) -> None:
-        """Events and their offsets go in together, so that no checkpoint falls between them."""
-        ownership = self._ownership
-        ownership.incidents.update(poll.incidents)
-        fed = {ownership.shard_of(each.partition).add(each, now) for each in poll.deliveries}
-        for partition, position in poll.positions.items():
-            shard = ownership.shard_of(partition)
-            shard.moved |= shard.positions.get(partition) != position
-            shard.positions[partition] = position
-        lags: defaultdict[str, dict[str, int | None]] = defaultdict(dict)
-        for partition, records in poll.lag.items():
-            lags[ownership.name_of(partition)][partition] = records
-        tending = now - self._tended_at >= POLL_SECONDS
-        self._tended_at = now if tending else self._tended_at
-        ahead, awaited = set[str](), set[str]()
-        for name, shard in ownership.shards.items():
-            for network in shard.networks.values():
-                if tending or network in fed:
-                    network.advance(lags[name], now)
-                ahead |= network.ahead
-                awaited |= set(network.busy) - network.ahead if network.ahead else set()
-        self._source.pause(ahead - awaited)
 
     def _commit(self) -> None:
         while not self._saver.saved.empty():
             self._ownership.commit(self._saver.saved.get())
 
-    def _networks(self) -> dict[str, LiveNetwork]:
-        networks: dict[str, LiveNetwork] = {}
-        for number, shard in sorted(self._ownership.current().items()):
-            for name, network in shard.networks.items():
-                networks[f"{name} (partition {number})" if name in networks else name] = network
-        return networks
-
     def _refresh(self) -> None:
         now = time.monotonic()
-        due = [network for network in self._networks().values() if network.refresh_due(now)]
+        due = [
+            network for network in self._ownership.networks().values() if network.refresh_due(now)
+        ]
         for network in sorted(due, key=lambda network: network.schedule.started):
             if not self.stop.is_set():
                 self._attempt(network, "refresh", network.refresh)
 
     def _monitor(self) -> None:
-        for network in self._networks().values():
+        for network in self._ownership.networks().values():
             if not network.failure:
                 self._attempt(network, "monitor", network.monitor)
 
@@ -185,25 +153,21 @@ class Daemon:
         self._saver.report_split_keys()
 
     def _check_health(self) -> None:
-        self._health.check(list(self._networks().values()), self._poll.connected, self._faults())
+        networks = list(self._ownership.networks().values())
+        self._health.check(networks, self._poll.connected, self._faults(networks))
+        self._alert_log.update(networks, self._health.blind)
 
-    def _faults(self) -> tuple[str, ...]:
-        faults = [f"The {t.name} thread has died." for t in self._threads if not t.is_alive()]
+    def _halts(self) -> list[str]:
+        """What has stopped working for all networks."""
+        halts = [f"The {name} thread has died." for name in self._workers.dead]
         if self._notifier and not self._notifier.alive:
-            faults.append("The thread that sends alerts has died.")
+            halts.append("The thread that sends alerts has died.")
         if time.monotonic() - self._polled_at > STALLED_SECONDS:
-            faults.append("Polling has stalled.")
-        faults += sorted({network.failure for network in self._networks().values()} - {""})
-        return () if self.stop.is_set() else tuple(faults)
+            halts.append("Polling has stalled.")
+        return [] if self.stop.is_set() else halts
 
-    def _repeat(self, name: str, work: Callable[[], None], pause_seconds: float) -> None:
-        def loop() -> None:
-            while not self.stop.wait(pause_seconds):
-                work()
-
-        thread = threading.Thread(target=loop, name=name, daemon=True)
-        thread.start()
-        self._threads.append(thread)
+    def _faults(self, networks: Iterable[LiveNetwork]) -> tuple[str, ...]:
+        return (*self._halts(), *sorted({network.failure for network in networks} - {""}))
 
     def _close(self) -> None:
         """Say goodbye to everyone at once, and wait for nobody who is out of reach."""
@@ -215,11 +179,14 @@ class Daemon:
             self._source.close()
 
         jobs = [leave_kafka, self.server.stop, *([self._notifier.stop] if self._notifier else [])]
-        threads = [threading.Thread(target=job, daemon=True) for job in jobs]
-        for thread in threads:
-            thread.start()
-        deadline = time.monotonic() + 4
-        for thread in threads:
-            thread.join(max(0, deadline - time.monotonic()))
+        run_at_once(jobs, FAREWELL_SECONDS)
         if self._ownership.folder:
             self._ownership.folder.close()
+
+
+def _current(network: LiveNetwork, halted: bool) -> Snapshot:
+    """Numbers that nothing updates any more must not pass for current ones."""
+    snapshot = network.snapshot()
+    if halted or network.failure:
+        return replace(snapshot, report=replace(snapshot.report, influence={}, forecasts={}))
+    return snapshot

@@ -9,8 +9,10 @@ from streamd import simulate
 from streamd.daemon.pace import GRACE_SECONDS, RECOVERY_SECONDS, Idleness, Schedule
 from streamd.daemon.saver import Saver
 from streamd.errors import UserError
+from streamd.events import Delivery
 from streamd.pipeline import Pipeline
 from streamd.replay import replay
+from tests.daemon import scripted
 from tests.daemon.scripted import inferred, pieces, running
 from tests.servers import wait_for
 
@@ -73,6 +75,22 @@ def test_a_dead_thread_fails_the_health_probe_and_hides_live_numbers(tmp_path, m
         answer = httpx.get(f"{daemon.server.url}/healthz", trust_env=False)
         assert (answer.status_code, answer.text.strip()) == (503, "The checkpoint thread has died.")
         assert not daemon.board().networks[""].report.influence
+
+
+def test_a_failed_refresh_hides_the_live_numbers_of_its_own_network_only(tmp_path, monkeypatch):
+    def keyed(partition, events):
+        return Delivery(partition, events, network="ab"[len(events) < len(EVENTS)])
+
+    def influential():
+        return sorted(name for name, s in daemon.board().networks.items() if s.report.influence)
+
+    monkeypatch.setattr(scripted, "Delivery", keyed)
+    with running([EVENTS, EVENTS.take(slice(-5))], tmp_path, scale={"by_key": True}) as daemon:
+        wait_for(lambda: influential() == ["a", "b"], 120, "the refreshes")
+        monkeypatch.setattr(Pipeline, "infer", lambda *_: 1 / 0)
+        daemon.forget("b", None, 0, 10)
+        wait_for(lambda: daemon.board().faults)
+        assert influential() == ["a"]
 
 
 def test_a_failed_checkpoint_is_counted_and_tried_again(tmp_path):

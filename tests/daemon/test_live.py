@@ -1,0 +1,119 @@
+"""One shard on a made-up wall clock, without threads."""
+
+from collections import Counter
+from functools import partial
+from time import process_time
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from streamd.config.settings import Settings
+from streamd.daemon import live
+from streamd.daemon.shard import Shard
+from streamd.events import Delivery, Events
+from streamd.ingest.source import Poll, Position
+from streamd.pipeline import Pipeline
+
+NOW = 1_800_000_000.0
+
+
+@pytest.fixture(autouse=True)
+def wall(monkeypatch):
+    wall = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(live, "time", SimpleNamespace(monotonic=lambda: wall.now, time=lambda: NOW))
+    return wall
+
+
+def new_shard(**settings):
+    settings = Settings(**settings)
+    return Shard(settings, None, partial(Pipeline, settings), Counter())
+
+
+def samples(ticks, partition="t:0", key="", value=1.0):
+    events = Events.from_rows([(NOW + 10 * tick, partition, value) for tick in ticks])
+    return Delivery(partition, events, np.minimum(events.time, NOW + 86_400), key)
+
+
+def test_a_restart_while_the_broker_is_down_closes_no_ticks():
+    before, after = (new_shard().networks[""] for _ in range(2))
+    before.add(samples(range(1000)), 0)
+    before.advance({"t:0": 0, "t:1": 1000}, 0)
+    after.restore(before.capture())
+    for second in range(60):
+        after.advance({}, second)
+    after.advance({"t:0": 0, "t:1": 1000}, 60)
+    after.add(samples(range(1000), "t:1"), 60)
+    assert (after.timeline.tally.accepted, after.timeline.tally.rejected) == (2000, {})
+
+
+def test_the_monitor_is_not_sent_past_open_ticks_between_two_scrapes(wall):
+    network, ahead = new_shard().networks[""], []
+    network.add(samples(range(-100, 0)), 0)
+    for wall.now in range(600):
+        if wall.now % 10 == 0:
+            network.add(samples([wall.now // 10]), wall.now)
+        network.advance({"t:0": 0}, wall.now)
+        if network.refresh_due(wall.now):
+            network.refresh()
+            snapshot = network.snapshot()
+            ahead.append(snapshot.network.evidence.end_time > snapshot.watermark)
+    assert ahead == [True, False, False, False, False]
+    network.advance({"t:0": 0}, 630)
+    assert network.refresh_due(630)
+    wall.now = 630
+    network.refresh()
+    assert network.snapshot().tally.accepted == 160
+    assert not network.refresh_due(9999)
+
+
+def test_a_failed_refresh_is_not_taken_for_a_running_one(monkeypatch):
+    network = new_shard().networks[""]
+    monkeypatch.setattr(Pipeline, "infer", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        network.refresh()
+    assert not network.schedule.running
+
+
+@pytest.mark.parametrize(
+    ("resident", "newcomer", "kept"),
+    [
+        ([samples(range(9), key="old")], [200], "new"),
+        ([samples(range(9), key="old")], [100], "old"),
+        ([samples(range(9), key="old")], [10**12], "old"),
+        ([samples([0], key="old", value=None)], [200], "old"),
+        ([samples(range(190, 199), key="old"), samples([0], key="old")], [200], "old"),
+    ],
+    ids=["silent", "recent", "wrong time", "open alarm", "late record"],
+)
+def test_only_a_silent_network_of_samples_gives_way(resident, newcomer, kept):
+    shard = new_shard(scale={"by_key": True}, limits={"networks": 1}, window={"ticks": 100})
+    for delivery in [*resident, samples(newcomer, key="new")]:
+        shard.add(delivery, 0)
+    assert list(shard.networks) == [kept]
+
+
+def test_keys_past_the_limit_are_refused_quickly():
+    shard = new_shard(scale={"by_key": True}, limits={"networks": 300})
+    deliveries = [samples([0], key=f"request-{n}") for n in range(10_000)]
+    for delivery in deliveries[:300]:
+        shard.add(delivery, 0)
+    started = process_time()
+    assert not any(shard.add(delivery, 0) for delivery in deliveries[300:])
+    assert process_time() - started < 0.5
+
+
+def test_a_fast_feed_is_caught_up_though_it_is_never_drained():
+    shard = new_shard()
+    for second in range(1, 20):
+        lag = 3000 if second < 10 else 10**6
+        shard.absorb(Poll([], {"t:0": Position(50_000 * second)}, {"t:0": lag}), second)
+        assert shard.networks[""].idleness.behind(second) == (not 1 < second < 15)
+
+
+def test_a_poll_that_fails_halfway_is_never_saved():
+    shard, broken = new_shard(), Delivery("t:0", None)
+    with pytest.raises(AttributeError):
+        shard.absorb(Poll([samples(range(9)), broken], {"t:0": Position(10)}, {"t:0": 0}), 0)
+    with pytest.raises(RuntimeError, match="halfway"):
+        shard.capture()
