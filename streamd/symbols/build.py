@@ -13,12 +13,14 @@ from streamd.symbols.onsets import onsets_of
 from streamd.symbols.panel import Columns, coded, divide_histogram_sums, row_of
 from streamd.symbols.series import Grouped
 from streamd.symbols.survey import LEAST_ONSETS, LEAST_SAMPLES, Reading, judged, survey
-from streamd.timeline.ticks import tick_of
+from streamd.timeline.ticks import tick_of, tick_start
 from streamd.timeline.window import Window
 
 SAMPLED = (Kind.GAUGE, Kind.COUNTER, Kind.STATUS)
 # A stream is current if it has a sample among the latest of this many parts of the window.
 PARTS = 20
+# Reading a stream takes several copies of it, so it may fill one part in this many of the budget.
+STREAM_SHARE = 4
 
 
 def evidence_of(
@@ -31,6 +33,7 @@ def evidence_of(
 def build_evidence(window: Window, reading: Reading | None = None) -> Evidence:
     """Recognise the window's streams, fit their codebooks and lay them out."""
     reading = reading or Reading()
+    window = _affordable(window, reading.most_cells // STREAM_SHARE)
     logs = _Logs.read(window, most_streams=reading.most_streams)
     streams = survey(logs.names, logs.samples, logs.occurrences, window.tick_seconds, reading)
     evidence = _lay_out(logs, streams, reading.most_cells, reading.links)
@@ -78,6 +81,18 @@ class _Logs:
         samples, occurrences = (replace(log, entity=rank[log.entity]) for log in logs)
         grouped = Grouped(samples, len(names), len(entities))
         return cls(window, names, entities, grouped, occurrences)
+
+
+def _affordable(window: Window, most: int) -> Window:
+    """The window from the tick on after which no stream has more than `most` samples."""
+    if len(window.samples) <= most:
+        return window
+    parts = window.samples.parts
+    start, counts = -np.inf, np.bincount(np.concatenate([part.stream for part in parts]))
+    for stream in np.flatnonzero(counts > most).tolist():
+        time = np.concatenate([part.time[part.stream == stream] for part in parts])
+        start = max(start, tick_start(time[-most], window.tick_seconds))
+    return replace(window, samples=window.samples.between(start, np.inf))
 
 
 def _tally(table: Sequence[str], columns: list[Ids]) -> Ints:

@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -6,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamd.arrays import MISSING
+from streamd.config.memory import SAMPLE_BYTES
 from streamd.events import Events, Form, Kind
 from streamd.symbols.build import build_evidence, evidence_of, recent_evidence
 from streamd.symbols.codebook import for_numbers
@@ -100,13 +102,28 @@ def test_a_panel_past_its_budget_keeps_the_latest_ticks():
 
 
 def test_a_fleet_past_the_budget_gives_up_entities_rather_than_all_history():
-    rows = [(t, "x", t % 7, f"pod{pod:03}") for t in range(40) for pod in range(100)]
+    rows = [(t, "x", t % 7, f"pod{pod:03}") for t in range(40) for pod in range(60)]
     rows += [(t, "x", t % 7, "gone") for t in range(10)]
     window = Window.of(Events.from_rows(rows), 1)
     evidence = build_evidence(window, Reading(most_cells=8 * 20 * (40 + GAP)))
     entities, ticks = np.unique(evidence.panel.entity, return_counts=True)
     assert ticks[1:].tolist() == [40] * 20
     assert evidence.entities.index("gone") not in entities
+
+
+@pytest.mark.parametrize("streams", [1, 2, 4, 50])
+def test_a_full_window_is_read_within_its_memory(streams):
+    row, held_bytes = np.arange(200_000, dtype=np.int32), 25
+    columns = row // 200 * 1.0, row % streams, row % 200 // streams, np.zeros(len(row), np.uint8)
+    names = list(map(str, range(200)))
+    window = Window.of(Events(*columns, row * 1.0, names, names), 1)
+    of_column(TOTALS)  # Loads the kernels.
+    tracemalloc.start()
+    try:
+        assert len(build_evidence(window, Reading(most_cells=len(row))).streams) == streams
+        assert tracemalloc.get_traced_memory()[1] / len(row) + held_bytes < 1.1 * SAMPLE_BYTES
+    finally:
+        tracemalloc.stop()
 
 
 def test_retired_streams_do_not_crowd_out_current_ones_or_rare_alarms():
