@@ -23,6 +23,7 @@ from streamd.diagnose.trace import trace_influence
 from streamd.events import Rejection
 from streamd.export.analyses import why
 from streamd.export.plots import plot_influence, plot_network
+from streamd.export.terminal import describe_rejections
 from streamd.ingest.times import parse_time
 from streamd.network.infer import strongest_lag
 from streamd.network.result import Network
@@ -147,6 +148,6 @@ def analyze(
     """
     chosen = settings_from(settings, tick)
     events, tick_seconds = events_from(data, names, layout_from(layout), chosen)
-    for reason, case in events.rejected.items():
-        warnings.warn(f"Rejected {case.count:,} ({reason}). Example: {case.example}", stacklevel=2)
+    for line in describe_rejections(events.rejected):
+        warnings.warn(line, stacklevel=2)
     return Analysis(replay(events.batches(), tick_seconds, chosen, links_from(topology, chosen)))

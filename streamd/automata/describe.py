@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from streamd.automata.machines import PFSA, Machine
+from streamd.text import printable
 
 # Graphviz reads entities and backslash codes even in quoted labels.
 _DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
@@ -64,11 +65,6 @@ def arrows(machine: Machine, state: int, labels: Sequence[str]) -> dict[int, lis
         if shown:
             grouped.setdefault(successor, []).append(label)
     return grouped
-
-
-def printable(text: str) -> str:
-    """The text with its control characters spelled out."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
 def _quoted(lines: Sequence[str]) -> str:

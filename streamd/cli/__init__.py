@@ -1,5 +1,9 @@
 """The `streamd` command: one thin module a subcommand, imported only when it runs."""
 
+import atexit
+import errno
+import gc
+import io
 import logging
 import os
 import sys
@@ -25,10 +29,7 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    # streamd spreads its own work over the cores; threads inside BLAS would only compete.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("streamd").setLevel(logging.INFO)
+    _prepare_process()
     app = App(
         name="streamd",
         help="Find out, live, which telemetry and alarm streams drive which.",
@@ -38,14 +39,32 @@ def main(arguments: Sequence[str] | None = None) -> None:
         module = f"streamd.cli.{name.replace('-', '_')}"
         app.command(f"{module}:command", name=name, help=summary, sort_key=rank)
     try:
-        app(arguments, exit_on_error=False)
+        app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
-    except CycloptsError:
-        sys.exit(2)
-    except UserError as error:
-        print(f"streamd: {error}", file=sys.stderr)
-        sys.exit(2)
     except BrokenPipeError:
-        # The reader, such as `head`, has what it wants. Python would complain again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # The reader, such as `head`, has what it wants.
+        _drop_output()
         sys.exit(141)
+    except (CycloptsError, UserError, OSError) as error:
+        print(f"streamd: {error}", file=sys.stderr)
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            _drop_output()
+        sys.exit(2)
+
+
+def _prepare_process() -> None:
+    # streamd spreads its own work over the cores; threads inside BLAS would only compete.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects that last. Searching them for garbage, as they load and again
+    # at exit, would take a quarter of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("streamd").setLevel(logging.INFO)
+
+
+def _drop_output() -> None:
+    """Python would try to write what is left at exit, and complain again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

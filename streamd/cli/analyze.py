@@ -2,13 +2,8 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
-from streamd.cli.options import DEFAULTS, FileOptions, load
-
-Flag = Annotated[bool, Parameter(negative=())]
+from streamd.cli.options import DEFAULTS, FileOptions, Flag, check_outputs, load
 
 
 def command(
@@ -40,7 +35,9 @@ def command(
     """
     from streamd.export import terminal
     from streamd.export.text import to_json
+    from streamd.text import printable
 
+    check_outputs(plot=plot, html=html)
     replay = load(file, options)
     print(terminal.describe_window(replay.window, replay.pipeline.timeline.tally), file=sys.stderr)
     snapshot = replay.snapshot(monitored=html is not None)
@@ -56,7 +53,7 @@ def command(
         from streamd.export.analyses import why as explained
 
         answer = explained(snapshot.network, *why)
-        print(to_json(answer) if json else terminal.printable(answer["sentence"]))
+        print(to_json(answer) if json else printable(answer["sentence"]))
         return
     document = snapshot.document()
     if all_pairs:

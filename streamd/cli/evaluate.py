@@ -36,10 +36,10 @@ def command(
     json
         Print JSON.
     """
-    from streamd.export.terminal import printable
     from streamd.export.text import to_json
     from streamd.ingest.files import read_pairs
     from streamd.simulate.scoring import score
+    from streamd.text import printable
 
     result = score(_edges(network), read_pairs(truth))
     ratios = {"precision": result.precision, "recall": result.recall, "f1": result.f1}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from streamd.cli.options import DEFAULTS, FileOptions, load
+from streamd.cli.options import DEFAULTS, FileOptions, check_outputs, load
 
 if TYPE_CHECKING:
     from streamd.arrays import Floats
@@ -43,6 +43,7 @@ def command(
 
     from streamd.diagnose.trace import trace_pieces
 
+    check_outputs(plot=plot)
     replay = load(file, options)
     settings = replay.settings.influence.options()
     pieces = trace_pieces(replay.window, replay.evidence, source, target, lag, given, settings)

@@ -16,12 +16,13 @@ from streamd.config.kafka import KafkaSettings, TopicSettings
 from streamd.config.settings import Settings
 from streamd.errors import UserError
 from streamd.events import Delivery
-from streamd.export.terminal import printable
+from streamd.export.terminal import describe_rejections
 from streamd.ingest.probe import decode, propose_format
 from streamd.ingest.tick import find_tick
 from streamd.replay import PARTITION, Replay, replay
 from streamd.symbols.build import SAMPLED
 from streamd.symbols.evidence import Stream
+from streamd.text import printable
 
 MOST_STREAMS = 200
 Section = dict[str, Any]
@@ -131,10 +132,7 @@ def _findings(result: Replay) -> Iterator[str]:
     sampled = [stream for stream in streams if stream.kind in SAMPLED]
     if sampled and not any(stream.step_seconds for stream in sampled):
         yield "No stream was seen twice on one entity, so the tick is a guess. Read more events."
-    for reason, case in tally.rejected.items():
-        yield f"Rejected {case.count:,} ({reason}). Example: {case.example}"
-    if not tally.rejected:
-        yield "Nothing was rejected."
+    yield from describe_rejections(tally.rejected) or ["Nothing was rejected."]
 
 
 def _row(stream: Stream, seconds: float) -> tuple[str, ...]:

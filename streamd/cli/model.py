@@ -4,7 +4,7 @@ import json as jsonlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from streamd.cli.options import DEFAULTS, FileOptions, load
+from streamd.cli.options import DEFAULTS, FileOptions, Flag, load
 from streamd.errors import UserError
 
 if TYPE_CHECKING:
@@ -17,8 +17,8 @@ def command(
     target: str,
     source: str | None = None,
     lag: int | None = None,
-    json: bool = False,
-    dot: bool = False,
+    json: Flag = False,
+    dot: Flag = False,
     options: FileOptions = DEFAULTS,
 ) -> None:
     """Print a stream's own automaton or, with a source, the one from the source to it.
@@ -53,11 +53,10 @@ def command(
 
 
 def _print_table(model: "Model") -> None:
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    from streamd.automata.describe import arrows, predictions, printable
+    from streamd.automata.describe import arrows, predictions
     from streamd.automata.machines import PFSA
+    from streamd.export.terminal import print_table
+    from streamd.text import printable
 
     machine, (read, predicted) = model.machine, model.labels
     low, high = machine.gamma_interval
@@ -67,11 +66,10 @@ def _print_table(model: "Model") -> None:
         print(f"entropy rate = {machine.entropy_rate:.3g} bits a step")
     reader = (model.source or model.target).name
     headings = ("state", "share", f"next {model.target.name}", f"state after {reader}")
-    table = Table(*(Column(printable(each), overflow="fold") for each in headings), show_lines=True)
+    rows: list[list[str | list[str]]] = []
     for state in range(machine.size):
         onward = arrows(machine, state, read).items()
         moves = [f"{', '.join(labels)} → {successor}" for successor, labels in onward]
-        cells = (predictions(machine, state, predicted), moves)
         share = f"{100 * machine.weight[state]:.3g}%"
-        table.add_row(str(state), share, *("\n".join(map(printable, cell)) for cell in cells))
-    Console(markup=False, emoji=False, highlight=False).print(table)
+        rows.append([str(state), share, predictions(machine, state, predicted), moves])
+    print_table(f"States: {machine.size}", headings, rows)

@@ -4,10 +4,12 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from streamd.config.extras import need
+from streamd.errors import UserError
 from streamd.ingest.layout import Layout
 
 if TYPE_CHECKING:
@@ -38,6 +40,18 @@ class FileOptions(Layout):
 
 
 DEFAULTS = FileOptions()
+Flag = Annotated[bool, Parameter(negative=())]
+
+
+def check_outputs(*, plot: Path | None, html: Path | None = None) -> None:
+    """Refuse what could not be saved before the work is done, and not after."""
+    if plot:
+        need("plot", "--plot")
+    for path in filter(None, (plot, html)):
+        if path.is_dir():
+            raise UserError(f"Cannot write {path}: it is a folder.")
+        if not path.parent.is_dir():
+            raise UserError(f"Cannot write {path}: there is no folder {path.parent}.")
 
 
 def settings_of(options: FileOptions, **more: object) -> "Settings":
@@ -52,20 +66,22 @@ def open_events(file: Path, options: FileOptions) -> tuple["EventFile", "Setting
     from streamd.ingest.files import open_file
 
     settings = settings_of(options)
-    return open_file(file, options, settings.limits), settings
+    events = open_file(file, options, settings.limits)
+    print(f"{file}: {events.columns}", file=sys.stderr)
+    return events, settings
 
 
 def load(file: Path, options: FileOptions) -> "Replay":
     """Replay a file through the pipeline, with progress and rejections on standard error."""
+    from streamd.export.terminal import describe_rejections
     from streamd.ingest.files import read_topology
     from streamd.replay import replay
 
     events, settings = open_events(file, options)
-    print(f"{file}: {events.columns}", file=sys.stderr)
     links = read_topology(settings.topology, options.encoding) if settings.topology else []
     result = replay(_with_progress(events), events.tick_under(settings), settings, links)
-    for reason, case in result.pipeline.timeline.tally.rejected.items():
-        print(f"Rejected {case.count:,} ({reason}). Example: {case.example}", file=sys.stderr)
+    for line in describe_rejections(result.pipeline.timeline.tally.rejected):
+        print(line, file=sys.stderr)
     if links and not {name for link in links for name in link} & set(result.window.entities[:]):
         hint = "Is their column named with --entity-field?"
         print(f"{settings.topology} links none of the entities in {file}. {hint}", file=sys.stderr)

@@ -27,10 +27,11 @@ def command(
     key
         The key of every record, which names its network where there are many.
     """
+    from streamd.export.terminal import describe_rejections
     from streamd.ingest.kafka import send_events
 
     events, settings = open_events(file, options)
-    for reason, case in events.rejected.items():
-        print(f"{file}: left out {case.count:,} ({reason}), as at {case.example}", file=sys.stderr)
+    for line in describe_rejections(events.rejected):
+        print(line, file=sys.stderr)
     sent = send_events(events.batches(), settings.kafka.aimed_at(brokers, topic), topic, key)
     print(f"Sent {sent:,} events to {topic}.")

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from streamd.cli.analyze import Flag
-from streamd.cli.options import DEFAULTS, FileOptions, load
+from streamd.cli.options import DEFAULTS, FileOptions, Flag, load
 
 SHOWN = 10
 

@@ -40,6 +40,7 @@ class FieldMapping(Section):
     """Where the parts of an event are in a JSON or Avro record."""
 
     each: FieldPaths = Field((), description="Arrays to go through, outermost first.")
+    skip: FieldPath | None = Field(None, description="Items that have this field are no events.")
     time: FieldPath | None = Field(None, description="Event time. Unset: the Kafka timestamp.")
     name: FieldPaths = Field((), description="Parts of the stream's name, joined by dots.")
     labels: FieldPaths = Field((), description="Labels: single fields, or objects of labels.")
@@ -94,7 +95,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "entity_labels": ["host"],
     },
     "gnmic": {
-        "fields": {"time": "timestamp", "labels": ["tags"], "values": "values"},
+        "fields": {"time": "timestamp", "labels": ["tags"], "values": "values", "skip": "deletes"},
         "time_unit": "ns",
         "entity_labels": ["source"],
         "drop_labels": ["subscription-name"],

@@ -39,7 +39,10 @@ class NetworkSettings(Section):
         Rules.min_bits, ge=0, description="Smallest influence, in bits a tick, of a sampled edge."
     )
     min_triggered: float = Field(
-        Rules.min_triggered, ge=0, description="Fewest effects for each cause of an alarm edge."
+        Rules.min_triggered,
+        ge=0,
+        description="Fewest effects for each cause of an alarm edge, or that share of the target's "
+        "alarms.",
     )
     forbid: tuple[PairPattern, ...] = Field((), description="Links that are never edges.")
     require: tuple[PairPattern, ...] = Field(

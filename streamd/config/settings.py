@@ -1,5 +1,6 @@
 """All settings, and reading them from a file and the environment."""
 
+import os
 from collections.abc import Hashable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
@@ -8,7 +9,6 @@ from typing import Any, cast, get_args
 import yaml
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import ErrorDetails
-from pydantic_settings import EnvSettingsSource, SettingsError
 
 from streamd.config.base import PositiveSeconds, Seconds, Section
 from streamd.config.export import HttpSettings, MetricsSettings, NotifySettings
@@ -21,6 +21,7 @@ from streamd.errors import UserError
 from streamd.events import Kind
 
 LARGEST_FILE_BYTES = 1 << 20
+_PREFIX = "STREAMD_"
 _SPACES = (b"\t", "a tab"), ("\N{NO-BREAK SPACE}".encode(), "a no-break space")
 
 
@@ -88,16 +89,24 @@ def load_settings(path: Path | None = None, flags: Mapping[str, Any] | None = No
     """
     values = _read(path) if path else {}
     try:
-        from_environment = EnvSettingsSource(
-            cast(Any, Settings),
-            env_prefix="STREAMD_",
-            env_nested_delimiter="__",
-            env_ignore_empty=True,
-        )()
-        return Settings.model_validate(_merged(_merged(values, from_environment), flags or {}))
+        return Settings.model_validate(_merged(_merged(values, _from_environment()), flags or {}))
     except ValidationError as error:
         problems = "\n".join(f"  {_problem(details)}" for details in error.errors())
         raise UserError(f"Bad settings{f' in {path}' if path else ''}:\n{problems}") from None
+
+
+def _from_environment() -> dict[str, Any]:
+    if not any(name.upper().startswith(_PREFIX) for name in os.environ):
+        return {}
+    from pydantic_settings import EnvSettingsSource, SettingsError  # slow to import
+
+    try:
+        return EnvSettingsSource(
+            cast(Any, Settings),
+            env_prefix=_PREFIX,
+            env_nested_delimiter="__",
+            env_ignore_empty=True,
+        )()
     except SettingsError as error:
         raise UserError(f"A STREAMD_ variable is not valid: {error}") from None
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from streamd.arrays import Floats
+from streamd.config.extras import need
 from streamd.errors import UserError
 
 if TYPE_CHECKING:
@@ -200,11 +201,10 @@ def _label(name: str, longest: int = _LONGEST_LABEL) -> str:
 
 @contextmanager
 def _picture(path: Path, width: float, height: float) -> Iterator["Axes"]:
-    try:
-        import matplotlib
-        from matplotlib.figure import Figure
-    except ImportError:
-        raise UserError("plots need matplotlib: pip install 'streamd[plot]'") from None
+    need("plot", "a plot")
+    import matplotlib
+    from matplotlib.figure import Figure
+
     # Names are text, never TeX. SVG keeps them as text too, for the viewer's fonts to draw.
     style: dict[Any, Any] = {
         "text.parse_math": False,

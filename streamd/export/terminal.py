@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from streamd.events import Rejection
+from streamd.text import printable
 from streamd.timeline.intake import Tally
 from streamd.timeline.window import Window
 
@@ -14,24 +16,33 @@ _STATUS_NOTES = {
 }
 
 
-def printable(text: str) -> str:
-    """The text with control characters spelled out, so that it cannot steer a terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-
-
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(
+    title: str, header: Sequence[str], rows: Iterable[Sequence[str | list[str]]]
+) -> None:
+    """A cell is a text or a list of lines. Only a terminal's width folds them."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
-    from rich.text import Text
 
-    table = Table(*(Column(name, overflow="fold") for name in header), box=box.SIMPLE_HEAD)
+    columns = (Column(printable(name), overflow="fold") for name in header)
+    table = Table(*columns, box=box.SIMPLE_HEAD)
     for row in rows:
-        table.add_row(*(Text(printable(str(cell))) for cell in row))
-    console = Console()
+        cells = ([cell] if isinstance(cell, str) else cell for cell in row)
+        table.add_row(*("\n".join(map(printable, lines)) for lines in cells))
+    console = Console(markup=False, emoji=False)
     if not console.is_terminal:
         console.width = 4000
-    console.print(Text(title), table)
+    print(printable(title))
+    for line in console.render_lines(table)[:-1]:
+        print("".join(segment.text for segment in line).rstrip())
+    print()
+
+
+def describe_rejections(rejected: Mapping[str, Rejection]) -> list[str]:
+    return [
+        printable(f"Rejected {case.count:,} ({reason}). Example: {case.example}")
+        for reason, case in rejected.items()
+    ]
 
 
 def describe_window(window: Window, tally: Tally) -> str:
@@ -47,9 +58,9 @@ def describe_window(window: Window, tally: Tally) -> str:
 def print_network(document: Mapping[str, Any]) -> None:
     nodes, edges, graph = document["nodes"], document["edges"], document["graph"]
     kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(n["kind"] for n in nodes).items())
-    print(f"{len(nodes)} streams ({kinds}), {graph['events']['accepted']:,} events.")
-    for reason, count in graph["events"]["rejected"].items():
-        print(f"Rejected as {reason}: {count:,}.")
+    accepted, rejected = graph["events"]["accepted"], sum(graph["events"]["rejected"].values())
+    events = f"{accepted:,} events" + (f" and {rejected:,} rejected" if rejected else "")
+    print(f"{len(nodes)} streams ({kinds}), {events}.")
     for status, note in _STATUS_NOTES.items():
         if names := [node["id"] for node in nodes if node["status"] == status]:
             more = f" and {len(names) - 8} more" if len(names) > 8 else ""

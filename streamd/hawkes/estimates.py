@@ -1,7 +1,7 @@
 """Read rates and links, with their credible intervals, off a target's fitted terms."""
 
 import numpy as np
-from scipy.special import gammaincinv
+import scipy
 
 from streamd.arrays import Floats
 from streamd.hawkes.background import JEFFREYS, gamma_prior
@@ -82,7 +82,7 @@ def _credible_interval(mean: float, variance: float, alarms: int) -> tuple[float
     there were fewer source alarms.
     """
     exposure = mean / variance if variance > 0 else alarms
-    low, high = gammaincinv(mean * exposure + JEFFREYS, [0.025, 0.975]) / exposure
+    low, high = scipy.special.gammaincinv(mean * exposure + JEFFREYS, [0.025, 0.975]) / exposure
     return min(float(low), mean), float(high)
 
 

@@ -33,9 +33,14 @@ def parse_time(text: str) -> float:
     if math.isfinite(epoch):
         return epoch / PER_SECOND[likely_unit(epoch)]
     try:
-        moment = datetime.fromisoformat(text.strip())
+        return iso_seconds(text.strip())
     except ValueError:
         raise UserError(
             f"{text!r} is not a time: give epoch seconds, or ISO 8601 such as 2026-01-01T12:00:00Z"
         ) from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def iso_seconds(text: str) -> float:
+    """Epoch seconds from ISO 8601, in UTC unless it names a zone. Raises `ValueError`."""
+    moment = datetime.fromisoformat(text)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

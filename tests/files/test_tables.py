@@ -257,3 +257,48 @@ def test_bad_pairs(tmp_path, text, message):
     (path := tmp_path / "pairs.csv").write_text(text)
     with pytest.raises(UserError, match=message):
         read_pairs(path)
+
+
+def reports(header, row, hosts=("a", "b", "c")):
+    """Hosts that each report every ten seconds, at their own moment."""
+    lines = [
+        row.format(time=10 * step + 3 * turn, host=host, value=step + 0.5)
+        for step in range(30)
+        for turn, host in enumerate(hosts)
+    ]
+    return "\n".join([header, *lines, ""])
+
+
+@pytest.mark.parametrize("name", ["host", "Device ID"])
+def test_hosts_that_share_their_streams_are_entities(read, name):
+    samples = reports(f"time,{name},stream,value", "{time},{host},cpu,{value}")
+    assert rows(read(samples))[:2] == [(0, "cpu", 0.5, "a"), (3, "cpu", 0.5, "b")]
+    assert rows(read(samples, entity_field=""))[1] == (3, "cpu", 0.5)
+    alarms = f"time,stream,{name}\n1,down,a\n5,down,b\n"
+    assert [row[3] for row in rows(read(alarms))] == ["a", "b"]
+
+
+def test_hosts_with_streams_of_their_own_are_one_system(read):
+    text = reports("time,host,stream,value", "{time},{host},{host}.cpu,{value}")
+    assert rows(read(text))[:2] == [(0, "a.cpu", 0.5), (3, "b.cpu", 0.5)]
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        (reports("time,rack,stream,value", "{time},{host},cpu,{value}"), "rack"),
+        (reports("time,host,cpu", "{time},{host},{value}"), "host"),
+        (reports("time,host,stream,value", "{time},{host},{value}", ["a,x", "b,x", "c,y"]), "host"),
+    ],
+    ids=["any name", "wide", "only some are copies"],
+)
+def test_series_that_take_turns_are_not_merged_unasked(read, text, label):
+    with pytest.raises(UserError, match=f"'{label}' tells apart.*--entity-field"):
+        read(text)
+    assert [row[3] for row in rows(read(text, entity_field=label))[:3]] == ["a", "b", "c"]
+
+
+def test_a_cycling_status_and_a_passing_remark_are_no_labels(read):
+    assert values(read(reports("time,phase", "{time},{host}")))[:4] == ["a", "b", "c", "a"]
+    notes = "".join(f"{t},cpu,{t},{'odd' if t % 9 == 0 else 'fine'}\n" for t in range(90))
+    assert values(read("time,stream,value,note\n" + notes)) == list(range(90))

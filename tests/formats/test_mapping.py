@@ -150,3 +150,10 @@ def test_patterns_match_the_whole_name_or_the_part_before_the_labels():
 def test_a_wrong_format_is_named_in_the_example():
     example = decode("native", telegraf({})).rejected["bad_field"].example
     assert example.endswith("it looks like the format telegraf, not native")
+
+
+def test_a_gnmic_delete_is_neither_an_event_nor_a_fault():
+    head = {"name": "ports", "timestamp": 10**9, "tags": {"source": "leaf"}}
+    events = decode("gnmic", [{**head, "values": {"/mtu": 9000}}, {**head, "deletes": ["/vlan"]}])
+    assert rows(events) == [(1, "/mtu", "leaf", Form.NUMBER, 9000)]
+    assert reasons(events) == {}

@@ -34,6 +34,7 @@ _STREAM_SYNONYMS = (
     "signal",
     "field",
 )
+_HOST_NAME = re.compile("(host|device|node|instance|server|machine|pod|router|cell)(id|name)?")
 _TIME_SUFFIX = re.compile(r"(?i)[\W_]+(s|ms|us|ns|sec|seconds|utc)\W*$")
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
 _ROW_NUMBERS = ("column1", "unnamed0", "indexlevel0")
@@ -133,6 +134,8 @@ def find_columns(frame: pl.DataFrame, layout: Layout) -> Columns:
     value, end, state = claim("value", "value"), claim("end", *_END_NAMES), claim("state", "state")
     if state and not value and "state" not in given and not _holds_states(frame[state]):
         value, state = state, None
+    if not entity and "entity" not in given:
+        entity = _claim_hosts(free, frame, stream)
     return Columns(time, date, stream, value, entity, end, state, tuple(free))
 
 
@@ -162,6 +165,24 @@ def _claim_first(free: list[str], frame: pl.DataFrame) -> str:
         if any(map(is_date, cells.head(5))) or ordered or (numbers > 1e9).mean() == 1:
             return free.pop(0)
     raise UserError(f"which of {listed(frame.columns)} holds the time? Name it with --time-field")
+
+
+def is_host_name(name: str) -> bool:
+    return bool(_HOST_NAME.fullmatch(plain(name)))
+
+
+def _claim_hosts(free: list[str], frame: pl.DataFrame, stream: str) -> str | None:
+    """A column such as `host` is the entity if its hosts are copies: they share their streams."""
+    names = [name for name in free if is_host_name(name)]
+    if not names:
+        return None
+    name = max(names, key=lambda name: as_text(frame[name]).n_unique())
+    pairs = pl.DataFrame({"stream": as_text(frame[stream]), "host": as_text(frame[name])})
+    hosts = pl.col("host").n_unique()
+    if not pairs.select((hosts == 1) | ((hosts.over("stream") > 1).mean() > 0.9)).item():
+        return None
+    free.remove(name)
+    return name
 
 
 def _holds_clocks(column: pl.Series) -> bool:

@@ -7,11 +7,12 @@ from streamd.arrays import Floats, Ids
 from streamd.errors import UserError
 from streamd.ingest.files.cells import encode
 from streamd.ingest.files.chunk import as_text, quoted
-from streamd.ingest.files.columns import Columns
+from streamd.ingest.files.columns import Columns, is_host_name
 from streamd.ingest.layout import Layout
 from streamd.ingest.tick import gaps_by_stream
 
 _ROWS = 50_000
+_ENOUGH = 20
 
 
 def check_reading(frame: pl.DataFrame, time: Floats, columns: Columns, layout: Layout) -> None:
@@ -19,35 +20,60 @@ def check_reading(frame: pl.DataFrame, time: Floats, columns: Columns, layout: L
         return
     timed = np.isfinite(time[:_ROWS])
     frame, time = frame.head(_ROWS).filter(timed), time[:_ROWS][timed]
-    if columns.stream and not columns.value:
-        if layout.value_field is None and not (columns.end or columns.state):
-            _check_no_values(frame, time, columns)
-    elif layout.entity_field is None:
-        _check_one_row_a_time(frame, time, columns)
+    occurrences = columns.stream and not columns.value
+    if occurrences and layout.value_field is None and not (columns.end or columns.state):
+        _check_no_values(frame, time, columns)
+    if layout.entity_field is None and (label := _merging_label(frame, time, columns)):
+        streams = "" if columns.stream else "--stream-field if it names streams, "
+        raise UserError(
+            f"the column {quoted(label)} tells apart series that would be read as one. Give it as "
+            f"{streams}--entity-field if it names devices or hosts, or say "
+            "--entity-field '' to merge them"
+        )
 
 
-def _check_one_row_a_time(frame: pl.DataFrame, time: Floats, columns: Columns) -> None:
-    """Samples that share a time would be averaged, though a column tells them apart."""
+def _merging_label(frame: pl.DataFrame, time: Floats, columns: Columns) -> str | None:
+    """A column whose labels report the same stream, at the same times or in turns."""
     known = {"stream": columns.stream, "entity": columns.entity}
-    key = pl.DataFrame(
-        {"time": time, **{role: frame[name] for role, name in known.items() if name}}
+    key = pl.DataFrame({"time": time}).with_columns(
+        **{role: as_text(frame[name]) if name else pl.lit("") for role, name in known.items()}
     )
     repeats = frame.height - key.n_unique()
-    if repeats < max(frame.height / 4, 2):
-        return
+    sampled = bool(columns.value or not columns.stream)
+    repeated = sampled and repeats >= max(frame.height / 4, 2)
     for name in columns.others:
-        column = as_text(frame[name])
-        is_label = (
-            column.n_unique() <= frame.height / 2
-            and not column.str.contains(r"^-?\d+[.,]\d+$").any()
+        hosts = is_host_name(name) and not columns.entity
+        # A status in a wide table may take turns too, so there only its name gives a label away.
+        may_take_turns = hosts or bool(columns.value)
+        if not (repeated or may_take_turns) or not _is_label(column := as_text(frame[name])):
+            continue
+        rows = key.with_columns(label=column)
+        if repeated and frame.height - rows.n_unique() <= repeats / 2:
+            return name
+        if may_take_turns and _take_turns(rows, regularly=not (hosts and columns.stream)):
+            return name
+    return None
+
+
+def _is_label(column: pl.Series) -> bool:
+    return column.n_unique() <= len(column) / 2 and not column.str.contains(r"^-?\d+[.,]\d+$").any()
+
+
+def _take_turns(rows: pl.DataFrame, regularly: bool) -> bool:
+    """Whether, in some stream, the rows of one label often have another's between them."""
+    series, own = ("stream", "entity", "label"), pl.col("gap")
+    gaps = (
+        rows.sort("time")
+        .with_columns(row=pl.int_range(pl.len()).over("stream", "entity"))
+        .with_columns(
+            between=pl.col("row").diff().over(series) > 1, gap=pl.col("time").diff().over(series)
         )
-        if is_label and frame.height - key.with_columns(label=column).n_unique() <= repeats / 2:
-            streams = "" if columns.stream else "--stream-field if it names streams, "
-            raise UserError(
-                f"rows with the same time differ in the column {quoted(name)}. Give it as "
-                f"{streams}--entity-field if it names devices or hosts, or say "
-                "--entity-field '' to average such rows"
-            )
+        .drop_nulls("gap")
+    )
+    steady = ((own / own.median() - 1).abs() < 0.25).mean() > 0.8
+    turns = (pl.len() >= _ENOUGH) & (pl.col("between").mean() > (0.8 if regularly else 0.25))
+    streams = gaps.group_by("stream").agg(turns=turns & steady if regularly else turns)
+    return streams["turns"].any()
 
 
 def _check_no_values(frame: pl.DataFrame, time: Floats, columns: Columns) -> None:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 from itertools import compress, count
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -16,7 +15,7 @@ from msgspec import UnsetType
 from streamd.arrays import Codes, Floats, Ids
 from streamd.events import Events, Form
 from streamd.ingest.formats.rows import Row
-from streamd.ingest.times import PER_SECOND
+from streamd.ingest.times import PER_SECOND, iso_seconds
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -113,18 +112,8 @@ def _times(times: Sequence[Any], unit: str) -> Floats:
 def _seconds(time: float | str | None, per_second: float) -> float:
     if time is None or time == "":
         return math.nan
-    if isinstance(time, str) and (seconds := _iso_seconds(time)) is not None:
-        return seconds
-    try:
+    with suppress(ValueError):
         return float(time) / per_second
-    except ValueError:
-        return UNREADABLE
-
-
-def _iso_seconds(text: str) -> float | None:
-    """Seconds from an ISO 8601 date and time, which is in UTC unless it names a zone."""
-    if not text.replace(".", "", 1).isdigit():
-        with suppress(ValueError):
-            moment = datetime.fromisoformat(text)
-            return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    return None
+    with suppress(ValueError):
+        return iso_seconds(str(time))
+    return UNREADABLE

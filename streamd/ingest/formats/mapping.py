@@ -32,7 +32,7 @@ class Mapper:
         self._time, self._end, self._type = map(_getter, (fields.time, fields.end, fields.type))
         self._severity, self._clear = _getter(fields.severity), _getter(fields.clear)
         self._values, self._count = _getter(fields.values), _getter(fields.count)
-        self._sum = _getter(fields.sum)
+        self._sum, self._skip = _getter(fields.sum), _getter(fields.skip)
         singles = (fields.value, None), (fields.gauge, "gauge"), (fields.counter, "counter")
         self._singles = [(_getter(path), kind) for path, kind in singles if path]
         sampled = fields.value, fields.values, fields.gauge, fields.counter, fields.count
@@ -58,6 +58,8 @@ class Mapper:
             yield refusal.detached()
 
     def _item(self, scope: Scope) -> Iterator[Row]:
+        if self._skip(scope) not in (_ABSENT, None):
+            return
         parts = [_text(part) for get in self._name if (part := get(scope)) not in (_ABSENT, None)]
         if self._name and not parts:
             raise _missing(" or ".join(self._fields.name))

@@ -1,7 +1,6 @@
 """Which reader reads which format."""
 
-from importlib.util import find_spec
-
+from streamd.config.extras import need
 from streamd.config.formats import FormatSettings
 from streamd.config.kafka import RegistrySettings
 from streamd.config.limits import Limits
@@ -22,7 +21,7 @@ def make_reader(
     if settings.type == "influx":
         return InfluxReader(naming)
     if settings.fields is None:
-        _need("opentelemetry.proto", extra="otlp")
+        need("otlp", f"the format {settings.type}")
         from streamd.ingest.formats.otlp import OtlpReader
 
         return OtlpReader(naming, limits.nesting, as_json=settings.type == "otlp_json")
@@ -31,12 +30,7 @@ def make_reader(
         return JsonReader(mapper, limits.nesting)
     if registry is None:
         raise UserError("the format avro needs kafka.schema_registry.url")
-    _need("fastavro", extra="avro")
+    need("avro", "the format avro")
     from streamd.ingest.formats.avro import AvroReader
 
     return AvroReader(mapper, registry, limits.nesting)
-
-
-def _need(module: str, extra: str) -> None:
-    if not find_spec(module.partition(".")[0]) or not find_spec(module):
-        raise UserError(f'this format needs the extra {extra}: pip install ".[{extra}]"')

@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from streamd.arrays import Floats
+from streamd.config.extras import need
 from streamd.config.kafka import KafkaSettings
 from streamd.errors import UserError
 from streamd.ingest.tls import tls_context
@@ -166,10 +167,9 @@ def library(settings: KafkaSettings) -> Library:
         tls_context(settings.tls)
     if settings.sasl:
         settings.sasl.secret()
-    installed = find_spec("confluent_kafka") is not None
-    if settings.client == "confluent-kafka" and not installed:
-        raise UserError('kafka.client: confluent-kafka needs the extra fast: pip install ".[fast]"')
-    if settings.client == "kafka-python" or not installed:
+    if settings.client == "confluent-kafka":
+        need("fast", "kafka.client: confluent-kafka")
+    if settings.client == "kafka-python" or not find_spec("confluent_kafka"):
         from streamd.ingest.kafka import kafka_python
 
         return kafka_python.LIBRARY
