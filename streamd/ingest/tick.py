@@ -1,5 +1,7 @@
 """The tick that suits some events."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from streamd.arrays import Floats, Ids
@@ -20,9 +22,9 @@ def find_tick(events: Events) -> float:
     """The sampling step or, for occurrences, the time stamps' resolution but at least a second.
 
     Where streams differ it is the median stream's step, so that at least half of them have a
-    sample in every tick.
+    sample in every tick. Texts that keep no beat count as occurrences.
     """
-    steps = sorted(sampling_steps(events.take(events.form < Form.OCCURRENCE)).values())
+    steps = sorted(_sampling_steps(events.take(events.form < Form.OCCURRENCE)))
     if steps:
         return max(steps[len(steps) // 2], _SHORTEST)
     milliseconds = np.round(np.diff(events.time) * 1000).astype(np.int64)
@@ -31,10 +33,20 @@ def find_tick(events: Events) -> float:
     return float(max((step for step in steps if common and common % step == 0), default=1))
 
 
-def sampling_steps(events: Events) -> dict[str, float]:
-    """The usual time between one entity's events, for each stream that has enough to tell."""
-    gaps = gaps_by_stream(events.time, events.stream, events.entity)
-    return {events.streams[stream]: _step(some) for stream, some in gaps.items()}
+def _sampling_steps(events: Events) -> Iterator[float]:
+    """The usual time between one entity's samples, for each stream that has enough to tell."""
+    numbers = np.bincount(events.stream, events.form != Form.TEXT)
+    for stream, gaps in gaps_by_stream(events.time, events.stream, events.entity).items():
+        step = _step(gaps)
+        if numbers[stream] or _keeps_beat(gaps, step):
+            yield step
+
+
+def _keeps_beat(gaps: Floats, step: float) -> bool:
+    """Whether the step is the rule, and not just the spacing inside bursts. Outages aside."""
+    gaps = np.sort(gaps)[: len(gaps) - len(gaps) // 100 - (len(gaps) > 2)]
+    steady = np.abs(gaps - step) < 0.25 * step
+    return bool(steady.mean() >= 0.5 and gaps[steady].sum() >= gaps.sum() / 5)
 
 
 def gaps_by_stream(time: Floats, stream: Ids, entity: Ids) -> dict[int, Floats]:

@@ -161,3 +161,16 @@ def test_the_tick_of_occurrences_is_their_resolution(resolution, tick):
 
 def test_one_sample_has_a_tick():
     assert find_tick(Events.from_rows([(T, "a", 1.0)])) == 1
+
+
+@pytest.mark.parametrize(
+    ("gaps", "tick"),
+    [
+        (np.tile([0.005] * 9 + [0.955], 50), 1),
+        (np.random.default_rng(0).exponential(3600, 500).round() + 1, 1),
+        (np.r_[np.full(200, 0.5), 9000, np.full(200, 0.5)], 0.5),
+    ],
+    ids=["bursts", "on change", "polled, with an outage"],
+)
+def test_texts_set_the_tick_only_if_they_keep_a_beat(gaps, tick):
+    assert find_tick(Events.from_rows((T + time, "mode", "up") for time in gaps.cumsum())) == tick
