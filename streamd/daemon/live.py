@@ -38,7 +38,7 @@ class LiveNetwork:
         self.unsaved = False
         self._lock, self._monitor_lock = lock, threading.Lock()
         self._version = self._pending_events = 0
-        self._clock = self._monitored_until = -math.inf
+        self._progress = self._monitored_until = -math.inf
         self.result = Snapshot(pipeline.infer(self.timeline.window), tally=Tally())
         self._monitor_state: dict[str, Any] = pipeline.monitor.state()
 
@@ -73,7 +73,9 @@ class LiveNetwork:
             timeline.advance(self.busy, ceiling)
             self.ahead = timeline.ahead(self.busy, ceiling)
         self._version += timeline.tally.accepted != accepted
-        self._pending_events, self._clock = timeline.pending_events, timeline.clock
+        self._pending_events = timeline.pending_events
+        # A backlog moves the foremost partition's clock, or else the watermark behind it.
+        self._progress = (timeline.clock + timeline.window.end_time) / 2
 
     def forget(self, streams: str, since: float | None, until: float | None) -> None:
         with self._lock:
@@ -84,7 +86,7 @@ class LiveNetwork:
                 self.schedule.urgent = self.unsaved = True
 
     def refresh_due(self, now: float) -> bool:
-        return self.schedule.due(self._version, self._clock, self.idleness, now)
+        return self.schedule.due(self._version, self._progress, self.idleness, now)
 
     def refresh(self) -> None:
         """Infer the network anew. Blocks for as long as that takes, without holding the lock."""
@@ -134,9 +136,9 @@ class LiveNetwork:
         with self._lock:
             closed, tally = self.timeline.window, replace(self.timeline.tally)
             # The open ticks join in when no more is coming for now, and when there are no others.
-            idle = self.schedule.feed_is_idle(self._version, self._clock, self.idleness, now)
+            idle = self.schedule.feed_is_idle(self._version, self._progress, self.idleness, now)
             whole = idle or math.isinf(closed.start_time)
-            self.schedule.begin(self._version, self._clock, whole, now)
+            self.schedule.begin(self._version, self._progress, whole, now)
             if whole:
                 return closed, self.timeline.with_open_ticks(), tally
             tally.accepted -= self.timeline.pending_events

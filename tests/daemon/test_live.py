@@ -67,6 +67,17 @@ def test_the_monitor_is_not_sent_past_open_ticks_between_two_scrapes(wall):
     assert not network.refresh_due(9999)
 
 
+def test_the_backlog_of_a_second_partition_is_inferred_as_soon_as_it_is_read(wall):
+    network, lag = new_shard().networks[""], {"t:0": 0, "t:1": 0}
+    for second, partition in ((0, "t:0"), (2, "t:1")):
+        network.add(samples(range(200), partition), second)
+        wall.now = second + 1
+        network.advance(lag, wall.now)
+        assert network.refresh_due(wall.now)
+        network.refresh()
+    assert network.snapshot().tally.accepted == 400
+
+
 def test_a_failed_refresh_is_not_taken_for_a_running_one(monkeypatch):
     network = new_shard().networks[""]
     monkeypatch.setattr(Pipeline, "infer", lambda *_: 1 / 0)
