@@ -8,6 +8,7 @@ from streamd.symbols.series import Series
 
 MOST_CODES = 8
 JITTER = 0.25
+BURST_STEPS = 5
 # A counter may seem to dip once in this many rises, as when two collectors read it.
 RISES_A_DIP = 100
 
@@ -51,7 +52,8 @@ def _is_sampled(series: Series, step: float, shared: Bools) -> bool:
         return False
     steps: Floats = series.gaps / step
     if (np.abs(steps - 1) < JITTER).mean() >= 0.75:
-        return True
+        # Evenly spaced bursts fill little of the time. The longest gaps may be outages.
+        return bool(np.sort(steps)[: int(0.99 * len(steps))].mean() < BURST_STEPS)
     on_grid = (np.abs(steps - np.maximum(np.rint(steps), 1)) < 0.1).mean() >= 0.9
     return bool(on_grid and shared[series.rows].mean() > 0.5)
 

@@ -56,6 +56,14 @@ def test_irregular_texts_are_a_sequence():
     assert evidence_of(Events.from_rows(rows), 1).streams["x"].kind is Kind.SEQUENCE
 
 
+def test_evenly_spaced_bursts_are_a_sequence_but_an_outage_leaves_a_status():
+    bursts = [second + 0.005 * n for second in range(60) for n in range(10)]
+    outage = [n + 10**6 * (n > 20) for n in range(50)]
+    for times, kind in ((bursts, Kind.SEQUENCE), (outage, Kind.STATUS)):
+        events = Events.from_rows([(time, "x", "ab"[n % 2]) for n, time in enumerate(times)])
+        assert evidence_of(events, times[1]).streams["x"].kind is kind
+
+
 def test_a_pattern_overrides_the_kind():
     window = Window.of(Events.from_columns({"disk.used": TOTALS}), 1)
     evidence = build_evidence(window, Reading({"disk.*": Kind.GAUGE}))
