@@ -103,6 +103,7 @@ def _connection(kafka: KafkaSettings) -> Section:
     )
     return {
         "brokers": list(kafka.brokers),
+        **({"tls": False} if kafka.sasl else {}),
         **{key: section or True for key, section in sections.items()},
     }
 

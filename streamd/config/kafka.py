@@ -1,12 +1,10 @@
 """How to reach Kafka and read its topics."""
 
-import json
 import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, SecretStr, model_validator
-from pydantic_settings import NoDecode
 
 from streamd.config.base import Seconds, Section, as_list
 from streamd.config.formats import FormatSettings
@@ -27,12 +25,6 @@ def _topic_name(text: str) -> str:
             "underscores); a regular expression goes under the key `pattern`"
         )
     return text
-
-
-def _items(value: object) -> object:
-    """A variable holds a list as JSON, or with commas between its items."""
-    is_json = isinstance(value, str) and re.match(r'\s*\[\s*["{]', value)
-    return json.loads(str(value)) if is_json else as_list(value)
 
 
 Address = Annotated[str, AfterValidator(_address)]
@@ -129,10 +121,10 @@ class TopicSettings(Section):
 
 
 class KafkaSettings(Section):
-    brokers: Annotated[tuple[Address, ...], NoDecode, BeforeValidator(_items)] = Field(
+    brokers: Annotated[tuple[Address, ...], BeforeValidator(as_list)] = Field(
         ("127.0.0.1:9092",), min_length=1, description="Brokers to ask first, as HOST:PORT."
     )
-    topics: Annotated[tuple[TopicSettings, ...], NoDecode, BeforeValidator(_items)] = Field(
+    topics: Annotated[tuple[TopicSettings, ...], BeforeValidator(as_list)] = Field(
         (), description="Topics to read: names, or sections with a name or pattern and a format."
     )
     group: str = Field(
@@ -160,6 +152,10 @@ class KafkaSettings(Section):
             raise ValueError("dead_letter_topic is also among the topics to read")
         if not self.schema_registry and any(topic.format.type == "avro" for topic in self.topics):
             raise ValueError("the format avro needs schema_registry.url")
+        if self.sasl and self.sasl.mechanism == "PLAIN" and "tls" not in self.model_fields_set:
+            raise ValueError(
+                "PLAIN would send the password in the clear: set tls, or `tls: false` to allow it"
+            )
         return self
 
     @property

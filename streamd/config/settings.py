@@ -4,7 +4,7 @@ import os
 from collections.abc import Hashable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
 import yaml
 from pydantic import BaseModel, Field, ValidationError
@@ -98,17 +98,9 @@ def load_settings(path: Path | None = None, flags: Mapping[str, Any] | None = No
 def _from_environment() -> dict[str, Any]:
     if not any(name.upper().startswith(_PREFIX) for name in os.environ):
         return {}
-    from pydantic_settings import EnvSettingsSource, SettingsError  # slow to import
+    from streamd.config.environment import read_environment  # slow to import
 
-    try:
-        return EnvSettingsSource(
-            cast(Any, Settings),
-            env_prefix=_PREFIX,
-            env_nested_delimiter="__",
-            env_ignore_empty=True,
-        )()
-    except SettingsError as error:
-        raise UserError(f"A STREAMD_ variable is not valid: {error}") from None
+    return read_environment(Settings, _PREFIX)
 
 
 def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -76,4 +76,5 @@ def test_commands_load_only_what_they_use(events):
 
     assert {"cyclopts", "numpy", "pydantic"} & loaded("analyze", "--help") == {"cyclopts"}
     heavy = {"numba", "fastapi", "kafka", "matplotlib", "networkx", "pandas", "scipy.stats"}
+    heavy.add("pydantic_settings")
     assert heavy & loaded("analyze", events, "--json") == {"numba"}

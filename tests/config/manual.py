@@ -24,9 +24,10 @@ http:
   listen: 127.0.0.1:9464
 ```
 
-A variable such as `STREAMD_KAFKA__BROKERS=a:9092,b:9092` overrides one key. Durations are seconds,
-or are written as `250ms`, `10s` or `1h30m`. Sizes are bytes, or as `2GiB`. Paths are relative to
-the working directory. Name patterns are shell-style: `*`, `?` and `[abc]`.
+A variable such as `STREAMD_KAFKA__BROKERS=a:9092,b:9092` overrides one key; a list may be JSON too.
+Durations are seconds, or are written as `250ms`, `10s` or `1h30m`. Sizes are bytes, or as `2GiB`.
+Paths are relative to the working directory. Name patterns are shell-style:
+`*`, `?` and `[abc]`; those in a topic's `format` know only `*` and `?`.
 Below, `[]` marks a list.
 """
 

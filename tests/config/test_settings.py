@@ -91,3 +91,22 @@ def test_maintenance_times_without_an_offset_are_utc(load):
 
 def test_an_empty_file_gives_the_defaults(load):
     assert load("") == Settings()
+
+
+@pytest.mark.parametrize("form", ["{},{}", '["{}", "{}"]'])
+def test_any_list_in_a_variable_has_commas_or_is_json(load, monkeypatch, form):
+    urls, brokers = ("http://a:9093", "http://b:9093"), ("[::1]:9092", "b:9092")
+    monkeypatch.setenv("STREAMD_NOTIFY__ALERTMANAGERS", form.format(*urls))
+    monkeypatch.setenv("STREAMD_HTTP__HOSTS", form.format("a", "b"))
+    monkeypatch.setenv("STREAMD_KAFKA__BROKERS", form.format(*brokers))
+    settings = load(COMPLETE)
+    assert tuple(url.get_secret_value() for url in settings.notify.alertmanagers) == urls
+    assert (settings.http.hosts, settings.kafka.brokers) == (("a", "b"), brokers)
+
+
+def test_a_plain_password_goes_unencrypted_only_on_request(load):
+    login = "sasl: {mechanism: PLAIN, username: sre, password: s3cret}"
+    with pytest.raises(UserError, match="in the clear"):
+        load(f"kafka: {{{login}}}")
+    assert load(f"kafka: {{{login}, tls: true}}").kafka.protocol == "SASL_SSL"
+    assert load(f"kafka: {{{login}, tls: false}}").kafka.protocol == "SASL_PLAINTEXT"

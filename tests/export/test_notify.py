@@ -168,7 +168,7 @@ def test_every_alertmanager_is_kept_informed(calm, tmp_path, monkeypatch):
         webhook() as hook,
         alertmanager(tmp_path / "a", hook.url) as one,
         alertmanager(tmp_path / "b", hook.url) as other,
-        notifying(hostile, alertmanagers=[one.url, f"{other.url}/"]) as live,
+        notifying(hostile, alertmanagers=[one.url, f"{other.url}/api/v2/alerts/"]) as live,
     ):
         first = wait_for(one.firing)
         assert {a["labels"]["source"] for a in first} == set(map(encodable, HOSTILE))

@@ -124,7 +124,7 @@ def test_unusable_files_are_refused_at_once(secure, files, client):
     for more, cause in [
         ({"tls": {"ca_file": files / "password"}}, "cannot load the authorities"),
         ({"tls": identity(files, "ours") | {"password": WRONG_PASSWORD}}, "the key's password"),
-        ({"sasl": sasl}, "cannot read the password"),
+        ({"sasl": sasl, "tls": True}, "cannot read the password"),
     ]:
         with pytest.raises(UserError, match=cause):
             open_source(settings_for(secure, client, "any", **more), Limits())

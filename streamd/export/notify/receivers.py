@@ -16,6 +16,7 @@ from streamd.export.text import to_json
 from streamd.ingest.kafka import Producer, open_producer
 
 HOUR = 3600.0
+_ALERTS_PATH = "/api/v2/alerts"
 # Other refusals, such as 401 or 404, can be mended at the receiver, so they are tried again.
 _BAD_CONTENT = (400, 413, 422)
 
@@ -82,7 +83,8 @@ class Alertmanager(Webhook):
             }
             for notice in notices
         ]
-        self._post(self._url.copy_with(path=f"{self._url.path.rstrip('/')}/api/v2/alerts"), alerts)
+        base = self._url.path.rstrip("/").removesuffix(_ALERTS_PATH)
+        self._post(self._url.copy_with(path=base + _ALERTS_PATH), alerts)
 
 
 class Topic:
