@@ -11,6 +11,8 @@ from streamd.ingest.formats.native import encode_native
 from tests.servers.kafka import Broker
 
 MIB = 2**20
+NOTHING = {"stream": "none", "since": 0, "until": 1}
+"""Forgetting this makes the daemon write a checkpoint at once, and then start a refresh."""
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ import argparse
 import threading
 import time
 
-from benchmarks.feeding import MIB, kafka, peak_mib, produce
+from benchmarks.feeding import MIB, NOTHING, kafka, peak_mib, produce
 from streamd import simulate
 from streamd.config.memory import for_occurrences, for_samples
 from streamd.config.settings import Settings
@@ -46,16 +46,19 @@ def measure(broker, folder, simulation, live_events, **settings):
         (stalls := Stalls(daemon)).start()
         daemon.network(backlog, seconds=900)
         refresh = daemon.metric("streamd_refresh_duration_seconds")
-        # Forgetting nothing forces a checkpoint and a refresh, which the live ticks then meet.
-        daemon.get("/api/v1/forget", {"stream": "none", "since": 0, "until": 1})
+        daemon.get("/api/v1/forget", NOTHING)
         for start in range(backlog, len(events), live_events):
             stalls.feed(broker, topic, events.take(slice(start, start + live_events)))
             time.sleep(min(1, refresh / LIVE_TICKS))
         found = edges_of(daemon.network(len(events), seconds=900))
         refresh = daemon.metric("streamd_refresh_duration_seconds")
+        daemon.get("/api/v1/forget", NOTHING)
         stalls.done.set()
         stalls.join()
-        saved = max(file.stat().st_size for file in (daemon.folder / "state").iterdir()) / MIB
+        saved = (
+            max(file.stat().st_size for file in (daemon.folder / "state").glob("*.checkpoint"))
+            / MIB
+        )
         f1 = simulate.score(found, simulation.truth).f1
         figures = peak_mib(daemon), refresh, stalls.scrape, stalls.poll, saved, f1
         return "{:,.0f} | {:.1f} | {:.2f} | {:.2f} | {:.1f} | {:.3f}".format(*figures)

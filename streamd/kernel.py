@@ -1,6 +1,7 @@
 """The one way that loops are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,4 +11,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile on first call, cache on disk, and release the GIL while running."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    # numba raises this if neither the package's folder nor the user's cache can be written.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)

@@ -1,6 +1,7 @@
 """Wires the stages to the settings. No I/O, no threads and no wall clock."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from streamd.config.memory import most_occurrences, most_samples
 from streamd.config.settings import Settings
@@ -30,7 +31,7 @@ class Pipeline:
                 tick_seconds=settings.tick,
                 lateness_seconds=settings.lateness_seconds,
                 ticks=settings.window.ticks,
-                samples=most_samples(settings),
+                samples=partial(most_samples, settings),
                 occurrences=most_occurrences(settings),
                 streams=limits.streams,
                 entities=limits.entities,

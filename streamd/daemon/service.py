@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from streamd.config.settings import Settings
 from streamd.daemon.alert_log import AlertLog
+from streamd.daemon.allocator import release_free_memory
 from streamd.daemon.health import Health
 from streamd.daemon.live import LiveNetwork
 from streamd.daemon.ownership import Ownership
@@ -126,9 +127,12 @@ class Daemon:
         due = [
             network for network in self._ownership.networks().values() if network.refresh_due(now)
         ]
-        for network in sorted(due, key=lambda network: network.schedule.started):
-            if not self.stop.is_set():
-                self._attempt(network, "refresh", network.refresh)
+        if due:
+            release_free_memory()
+            for network in sorted(due, key=lambda network: network.schedule.started):
+                if not self.stop.is_set():
+                    self._attempt(network, "refresh", network.refresh)
+            release_free_memory()
 
     def _monitor(self) -> None:
         for network in self._ownership.networks().values():

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
+import scipy
 
 from streamd.arrays import Floats, Ints
 from streamd.diagnose.alerts import AlertOptions, Change, blanked, odds
@@ -117,7 +117,9 @@ def _evidence(context: Ints, outcome: Ints, splits: Ints) -> tuple[Floats, Float
         counts = np.zeros((len(splits), len(distinct)))
         np.add.at(counts, (block, cell), 1)
         early = counts.cumsum(axis=0)
-        terms = gammaln(np.stack([early, early[-1] - early]) + prior) - gammaln(prior)
+        terms = scipy.special.gammaln(
+            np.stack([early, early[-1] - early]) + prior
+        ) - scipy.special.gammaln(prior)
         sides += sign * terms.sum(axis=2) / math.log(2)
     return sides[0], sides[1]
 

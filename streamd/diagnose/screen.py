@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from streamd.arrays import Bools, Floats, Ints, Symbols
 from streamd.counts.dependence import dependence
@@ -48,7 +48,7 @@ def screen(tape: Tape, white: Bools) -> Ints:
         scores = dependence(tables[None], len(tape)).reshape(_MAX_LAG, streams)
         best[:, target], lags[:, target] = scores.max(axis=0), scores.argmax(axis=0) + 1
     np.fill_diagonal(best, 0)
-    least = -ndtri(min(_CHANCE_HITS / (best.size * _MAX_LAG), _LOOSEST_CHANCE))
+    least = -scipy.special.ndtri(min(_CHANCE_HITS / (best.size * _MAX_LAG), _LOOSEST_CHANCE))
     sources, targets = np.nonzero(best > least)
     hits = np.argsort(-best[sources, targets])[: _HITS_A_STREAM * streams]
     return np.column_stack([sources, targets, lags[sources, targets]])[hits]

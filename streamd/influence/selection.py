@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import gammaln
 
 from streamd.arrays import Bools, Floats, Ids
 from streamd.errors import UserError
@@ -55,8 +55,8 @@ def most_probable_tree(
         raise UserError(f"beta must be at least 0.5 and below 1, not {beta}")
     split = math.log(1 - beta) if beta else (1 - max(size, 2)) * math.log(2)
     stop = math.log1p(-math.exp(split))
-    own = (gammaln(counts + 0.5) - gammaln(0.5)).sum(axis=1)
-    own -= gammaln(counts.sum(axis=1) + size / 2) - gammaln(size / 2)
+    own = (scipy.special.gammaln(counts + 0.5) - scipy.special.gammaln(0.5)).sum(axis=1)
+    own -= scipy.special.gammaln(counts.sum(axis=1) + size / 2) - scipy.special.gammaln(size / 2)
     weighted, best, is_leaf = own.copy(), own.copy(), np.ones(len(own), bool)
     levels = _levels(children, depth)
     for level, nodes in reversed(list(enumerate(levels[:-1]))):

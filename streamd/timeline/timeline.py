@@ -1,6 +1,6 @@
 """Putting the events of partitions that are out of step into ticks, and ticks into the window."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -22,12 +22,15 @@ LEAST_COMPACTION_ROWS = 100_000
 
 @dataclass(frozen=True)
 class Bounds:
-    """What a timeline keeps, and how long it waits."""
+    """What a timeline keeps, and how long it waits.
+
+    `samples` gives the most samples to keep, from the number of streams.
+    """
 
     tick_seconds: float
     lateness_seconds: float = 0.0
     ticks: int = UNBOUNDED
-    samples: int = UNBOUNDED
+    samples: Callable[[int], int] = lambda _streams: UNBOUNDED
     occurrences: int = UNBOUNDED
     streams: int = UNBOUNDED
     entities: int = UNBOUNDED
@@ -51,7 +54,7 @@ class Timeline:
             Texts(bounds.texts_per_stream),
         )
         self.window = Window(
-            Log(bounds.tick_seconds, bounds.ticks, bounds.samples),
+            Log(bounds.tick_seconds, bounds.ticks),
             Log(bounds.tick_seconds, max_rows=bounds.occurrences),
             blanks=bounds.blanks,
         )
@@ -102,7 +105,7 @@ class Timeline:
             events = self._merged(
                 [self.partitions[p].release(border) for p in sorted(self.partitions)]
             )
-            self.window = self.names.named(self.window).extended(events, border)
+            self.window = self._sized_window().extended(events, border)
             self._closed_rows += len(events)
             self._compact_if_due()
 
@@ -118,11 +121,11 @@ class Timeline:
         events = self._merged(parts)
         # An event that was let through, and that later ones fell far behind, waits for its time.
         due = int(np.searchsorted(events.time, self.reach + WRONG_JUMP_SECONDS, "right"))
-        return self.names.named(self.window).extended(events.take(slice(due)))
+        return self._sized_window().extended(events.take(slice(due)))
 
     def ahead(self, busy: Collection[str], ceiling: float = np.inf) -> set[str]:
         """The partitions to pause, so that waiting for the slowest one takes bounded memory."""
-        if self.pending_events < BACKLOG_SHARE * self.bounds.samples:
+        if self.pending_events < BACKLOG_SHARE * self.bounds.samples(0):
             return set()
         slowest = self._slowest(busy, ceiling)
         return {name for name, partition in self.partitions.items() if partition.clock > slowest}
@@ -148,7 +151,7 @@ class Timeline:
             cause = f"came {behind:.0f} s behind the feed, after its tick had closed (lateness)"
             self.tally.reject(events, late, "late", cause)
             events = events.take(~late)
-        if len(partition) > self.bounds.samples:
+        if len(partition) > self.bounds.samples(0):
             cause = "found no room: event time stands still, or limits.memory is too small"
             self.tally.reject(events, np.ones(len(events), bool), "ticks_overfull", cause)
         elif len(events):
@@ -156,6 +159,12 @@ class Timeline:
             if partition.pending and len(partition.pending[-1]) < SMALL_PART_ROWS:
                 events = Events.join([partition.pending.pop(), events])
             partition.pending.append(events)
+
+    def _sized_window(self) -> Window:
+        most = self.bounds.samples(len(self.names.streams.names))
+        return replace(
+            self.names.named(self.window), samples=replace(self.window.samples, max_rows=most)
+        )
 
     def _merged(self, parts: list[Events]) -> Events:
         return self.names.named(Events.join(parts)).in_time_order()

@@ -64,7 +64,7 @@ def test_time_advances_past_a_partition_that_is_never_written():
 
 
 def test_a_partition_far_behind_is_not_late_and_the_one_ahead_is_paused():
-    timeline, both = Timeline(replace(BOUNDS, samples=4000)), ["t:0", "t:1"]
+    timeline, both = Timeline(replace(BOUNDS, samples=lambda _: 4000)), ["t:0", "t:1"]
     feed(timeline, steps(1000))
     timeline.advance(both)
     assert timeline.ahead(both) == timeline.ahead(["t:0"], ceiling=NOW) == {"t:0"}

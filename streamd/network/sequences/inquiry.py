@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr
+import scipy
 
 from streamd.arrays import Codes, Floats
 from streamd.network.sequences.features import AGE, HISTORY
@@ -119,4 +119,8 @@ def _p_positive(gains: Floats) -> float:
     blocks = min(_BLOCKS, len(gains) // 2)
     sums = np.bincount(np.arange(len(gains)) * blocks // len(gains), gains)
     spread = sums.std(ddof=1) / np.sqrt(blocks)
-    return float(stdtr(blocks - 1, -sums.mean() / spread)) if spread else float(sums.sum() <= 0)
+    return (
+        float(scipy.special.stdtr(blocks - 1, -sums.mean() / spread))
+        if spread
+        else float(sums.sum() <= 0)
+    )
