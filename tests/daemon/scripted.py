@@ -22,7 +22,7 @@ class Script(DemoSource):
         self.batches, self.offset = batches, 0
 
     def seek(self, positions):
-        self.offset = positions[PARTITION].offset if positions else 0
+        self.offset = positions[PARTITION].offset if PARTITION in positions else 0
 
     def poll(self, timeout_seconds):
         due = [Delivery(PARTITION, events) for events in self.batches[self.offset :][:1]]

@@ -2,6 +2,7 @@
 
 import json
 
+import msgspec
 import networkx as nx
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from scipy.stats import false_discovery_control
 
 from streamd import simulate
 from streamd.config.settings import Settings
+from streamd.diagnose.monitor import Monitor
 from streamd.errors import UserError
 from streamd.events import Events
 from streamd.export.text import to_json
@@ -107,5 +109,18 @@ def test_degenerate_feeds_give_a_finite_network(seed):
         assert edge["bits"] >= 0
         assert edge["q_value"] <= 0.01
         assert result.network.explain(*pair).reason is Reason.EDGE
+    state = result.pipeline.monitor.state()
+    assert msgspec.json.decode(msgspec.json.encode(state)) == json.loads(json.dumps(state))
     first, *others = result.evidence.streams
     assert all(result.network.explain(first, other).reason in Reason for other in others)
+
+
+@pytest.mark.parametrize("draw", [simulate.alarms, simulate.agdes])
+def test_the_state_of_irregular_edges_fits_a_checkpoint(draw):
+    simulation = draw(1, streams=4)
+    result = replay([simulation.events], simulation.tick_seconds, links=simulation.links)
+    totals = result.snapshot(monitored=True).report.influence
+    state, restored = result.pipeline.monitor.state(), Monitor()
+    restored.restore(msgspec.json.decode(msgspec.json.encode(state)))
+    assert len(state["totals"]) == len(totals) > 0
+    assert restored.state() == state
