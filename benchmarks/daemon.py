@@ -15,7 +15,7 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.feeding import NOTHING, cpu_seconds, kafka, produce
+from benchmarks.feeding import checkpoint, cpu_seconds, kafka, produce
 from streamd import simulate
 from tests.servers.daemon import Streamd
 
@@ -41,7 +41,7 @@ def daemon_cost(broker, folder, client, warm_up, events):
             time.sleep(2)
         consumed = cpu_seconds(daemon)
         daemon.network(total)
-        daemon.get("/api/v1/forget", NOTHING)
+        checkpoint(daemon)
         return topic, [(at - before) / len(events) for at in (cpu_seconds(daemon), consumed)]
 
 

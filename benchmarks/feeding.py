@@ -11,8 +11,6 @@ from streamd.ingest.formats.native import encode_native
 from tests.servers.kafka import Broker
 
 MIB = 2**20
-NOTHING = {"stream": "none", "since": 0, "until": 1}
-"""Forgetting this makes the daemon write a checkpoint at once, and then start a refresh."""
 
 
 @contextlib.contextmanager
@@ -43,3 +41,9 @@ def resident_mib(daemon):
 def peak_mib(daemon):
     status = Path(f"/proc/{daemon.process.pid}/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def checkpoint(daemon):
+    """Forgetting an empty period makes the daemon write a checkpoint, and then start a refresh."""
+    status, text = daemon.get("/api/v1/forget", {"since": 0, "until": 1})
+    assert status == 202, text

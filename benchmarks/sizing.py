@@ -7,7 +7,7 @@ import argparse
 import threading
 import time
 
-from benchmarks.feeding import MIB, NOTHING, kafka, peak_mib, produce
+from benchmarks.feeding import MIB, checkpoint, kafka, peak_mib, produce
 from streamd import simulate
 from streamd.config.memory import for_occurrences, for_samples
 from streamd.config.settings import Settings
@@ -46,13 +46,12 @@ def measure(broker, folder, simulation, live_events, **settings):
         (stalls := Stalls(daemon)).start()
         daemon.network(backlog, seconds=900)
         refresh = daemon.metric("streamd_refresh_duration_seconds")
-        daemon.get("/api/v1/forget", NOTHING)
+        checkpoint(daemon)
         for start in range(backlog, len(events), live_events):
             stalls.feed(broker, topic, events.take(slice(start, start + live_events)))
             time.sleep(min(1, refresh / LIVE_TICKS))
         found = edges_of(daemon.network(len(events), seconds=900))
         refresh = daemon.metric("streamd_refresh_duration_seconds")
-        daemon.get("/api/v1/forget", NOTHING)
         stalls.done.set()
         stalls.join()
         saved = (
