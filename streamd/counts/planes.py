@@ -66,22 +66,25 @@ def _popcount(_context: Any, word: Any) -> Any:
 
 @kernel
 def _count(sources: Planes, targets: Planes, tables: Counts) -> None:
+    # Loading words costs more than counting them, so each load serves two classes of a source.
     for s in range(len(sources)):
-        for k in range(CLASSES):
-            if not _any_set(sources[s, k]):
+        for k in range(0, CLASSES, 2):
+            if not (_any_set(sources[s, k]) or _any_set(sources[s, k + 1])):
                 continue
             for t in range(len(targets)):
-                a = b = c = d = np.uint64(0)
+                a = b = c = d = e = f = g = h = np.uint64(0)
                 for w in range(sources.shape[2]):
-                    word = sources[s, k, w]
-                    a += _popcount(word & targets[t, 0, w])
-                    b += _popcount(word & targets[t, 1, w])
-                    c += _popcount(word & targets[t, 2, w])
-                    d += _popcount(word & targets[t, 3, w])
-                tables[t, s, k, 0] = a
-                tables[t, s, k, 1] = b
-                tables[t, s, k, 2] = c
-                tables[t, s, k, 3] = d
+                    first, second = sources[s, k, w], sources[s, k + 1, w]
+                    a += _popcount(first & targets[t, 0, w])
+                    b += _popcount(first & targets[t, 1, w])
+                    c += _popcount(first & targets[t, 2, w])
+                    d += _popcount(first & targets[t, 3, w])
+                    e += _popcount(second & targets[t, 0, w])
+                    f += _popcount(second & targets[t, 1, w])
+                    g += _popcount(second & targets[t, 2, w])
+                    h += _popcount(second & targets[t, 3, w])
+                for cell, total in enumerate((a, b, c, d, e, f, g, h)):
+                    tables[t, s, k + cell // CLASSES, cell % CLASSES] = total
 
 
 @kernel
