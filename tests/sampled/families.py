@@ -74,6 +74,13 @@ def odd_cycle(rng, values):
     return values + _gains(rng, values, 1, 8) * np.maximum(np.sin(angle), -0.3)
 
 
+def long_cycle(rng, values):
+    """A cycle that the window holds too few times for it to be found."""
+    angle = 2 * np.pi * (np.arange(TICKS) / rng.uniform(2000, 8000) + rng.random())
+    shape = np.maximum(np.sin(angle + _gains(rng, values, 0, 1)), -0.3)
+    return values + _gains(rng, values, 1, 8) * shape
+
+
 def jobs(rng, values):
     for period in rng.choice([30, 47.5, 90, 137, 360, 600], 2, replace=False):
         phase = (np.arange(TICKS) - _gains(rng, values, 0, 8)) % period
@@ -129,7 +136,7 @@ _DESIGNS = {
     "walks": {"trouble": walks, "memory": (0, 0.5)},
     "skew": {"trouble": skew},
 }
-for _trouble in (odd_cycle, jobs, shifts, hidden_load, storms):
+for _trouble in (odd_cycle, long_cycle, jobs, shifts, hidden_load, storms):
     _name = _trouble.__name__.replace("_", "-")
     _DESIGNS[_name] = {"trouble": _trouble}
     _DESIGNS[f"null-{_name}"] = {"trouble": _trouble, "edges": 0}

@@ -7,7 +7,7 @@ from scipy import stats
 from streamd.events import Events
 from streamd.network.findings import Link, Reason
 from streamd.network.sampled import strongest_lag_ticks
-from streamd.network.sampled.trials import surprise
+from streamd.network.sampled.chi_squared import surprise
 from streamd.symbols.build import evidence_of
 from streamd.symbols.evidence import Status
 from tests.sampled.families import edges, evidence, find, later, remembered

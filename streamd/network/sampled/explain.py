@@ -82,13 +82,8 @@ def _verdict(examiner: Examiner, choice: Choice, source: int) -> Verdict:
     others = selection.without({source})
     term, trial = examiner.best_lag(others, source, lags)
     p_value, bits = examiner.p_value(trial), examiner.bits(others, term, trial.shape)
-    if (
-        p_value
-        <= problem.threshold
-        < examiner.p_value(
-            examiner.strict_trial(others, term, suspected=source in selection.sources)
-        )
-    ):
+    shown, suspected = examiner.strict_p_values(others, term)
+    if p_value <= problem.threshold < (suspected if source in selection.sources else shown):
         # No stream is named: the cause that imitates this link is not among those measured.
         return Verdict(Reason.OTHER_STREAMS, (), p_value, bits)
     if p_value <= problem.threshold:

@@ -11,10 +11,11 @@ from streamd.arrays import Ints
 from streamd.network.findings import Rules
 from streamd.network.sampled.baseline import Profile, Target, trailing
 from streamd.network.sampled.cycles import Cycles
+from streamd.network.sampled.imitation import Surroundings, bends, wanders
 from streamd.network.sampled.regression import Matrix, Regression, energy
 from streamd.network.sampled.screening import Term
 from streamd.network.sampled.series import run_numbers
-from streamd.network.sampled.trials import Model, Shape, Surroundings, Trial
+from streamd.network.sampled.trials import Model, Shape, Trial
 from streamd.symbols.evidence import GAP, Panel
 
 INTERACTION = 3
@@ -92,8 +93,8 @@ class Examiner:
     def trial(self, model: Model, term: Term, enough: float = 0.0) -> Trial:
         return model.trial(*self._shaped(term), enough)
 
-    def strict_trial(self, model: Model, term: Term, *, suspected: bool = False) -> Trial:
-        """A trial that also discounts what an unmeasured slow cause could imitate."""
+    def strict_p_values(self, model: Model, term: Term) -> tuple[float, float]:
+        """Less what an unmeasured slow cause could imitate: if one shows, and in any case."""
         profile, columns = self.problem.profiles[term.source], self.target.columns
         series, runs = profile.series, run_numbers(self.problem.panel)
         levels = series.features(np.arange(len(runs)), series.coarse)
@@ -103,7 +104,15 @@ class Examiner:
         past = trailing(level, runs, _PAST_SPANS).take(columns - term.lag, axis=1)
         future = trailing(level[:, ::-1].copy(), runs[::-1], _FUTURE_SPANS)[:, ::-1]
         past, future = map(model.regression.leftover, (past, future.take(columns, axis=1)))
-        return model.trial(*self._shaped(term), surroundings=Surroundings(past, future, suspected))
+        shaped = self._shaped(term)
+        shown, suspected = map(
+            self.p_value, model.strict_trials(*shaped, Surroundings(past, future))
+        )
+        ticks = self.target.ticks
+        if shown <= self.problem.threshold and wanders(levels[0].take(columns - term.lag), ticks):
+            unbent = self.p_value(model.extended(bends(ticks)).trial(*shaped))
+            return max(shown, unbent), max(suspected, unbent)
+        return shown, suspected
 
     def best_lag(self, model: Model, source: int, lags: Iterable[int]) -> tuple[Term, Trial]:
         best = Term(source, 1), Trial(-math.inf, 0)

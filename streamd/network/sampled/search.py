@@ -1,18 +1,21 @@
 """The search over all pairs with a sampled stream: shared out by target, then gathered."""
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 
-from streamd.network.findings import Findings, Link, Reason, Rules, Verdict
+from streamd.network.findings import Coupling, Findings, Link, Pair, Reason, Rules, Verdict
 from streamd.network.sampled.baseline import Profile
+from streamd.network.sampled.coarse import CoarseGauges
 from streamd.network.sampled.couplings import find_couplings
 from streamd.network.sampled.explain import Explainer
 from streamd.network.sampled.problem import Problem
 from streamd.network.sampled.screening import Screen
+from streamd.network.sampled.selection import Parent
 from streamd.network.sampled.shadows import Shadows, find_shadows
 from streamd.network.sampled.share import Assignment, Outcome, Share
 from streamd.network.sampled.shifts import find_segments
@@ -41,14 +44,13 @@ class SampledSearch:
         if not evidence.panel.names:
             return Findings(known, lambda _source, _target: Verdict(Reason.TOO_LITTLE_DATA))
         problem, sampled = _problem(evidence, rules), set(evidence.panel.names)
-        outcomes = self._search(problem, _assignments(problem, sampled, known))
+        outcomes = _wary(self._search(problem, _assignments(problem, sampled, known)))
         names = problem.panel.names
         shadows = find_shadows(
             {row: o.parents for row, o in outcomes.items()},
             {row: o.blur for row, o in outcomes.items()},
         )
         choices = {row: outcome.choice for row, outcome in outcomes.items()}
-        errors = {names[row]: o.errors for row, o in outcomes.items() if names[row] in sampled}
         refuted = {(names[s], names[row]) for row, o in outcomes.items() for s in o.refuted}
         refuted -= rules.required
         links = {
@@ -61,7 +63,7 @@ class SampledSearch:
         return Findings(
             [*links.values(), *(k for k in known if (k.source, k.target) not in refuted)],
             Explainer(evidence, replace(problem, profiles={}), choices, shadows),
-            find_couplings(list(errors), np.array(list(errors.values())), rules),
+            _couplings(problem, {r: o for r, o in outcomes.items() if names[r] in sampled}, links),
         )
 
     def _search(self, problem: Problem, assignments: Iterable[Assignment]) -> dict[int, Outcome]:
@@ -96,6 +98,17 @@ def _problem(evidence: Evidence, rules: Rules) -> Problem:
     return Problem(panel, profiles, rules, segments)
 
 
+def _wary(outcomes: Mapping[int, Outcome]) -> dict[int, Outcome]:
+    """Suspect the links into a target with an imitated one, and out of a source with several."""
+    imitations = Counter(p.source for o in outcomes.values() for p in o.parents if p.imitated)
+
+    def judged(parents: Sequence[Parent]) -> list[Parent]:
+        driven = any(parent.imitated for parent in parents)
+        return [p.suspected() if driven or imitations[p.source] > 1 else p for p in parents]
+
+    return {row: replace(o, parents=judged(o.parents)) for row, o in outcomes.items()}
+
+
 def _links(
     problem: Problem, outcomes: Mapping[int, Outcome], shadows: Shadows, tick_seconds: float
 ) -> Iterator[Link]:
@@ -106,6 +119,21 @@ def _links(
             doubted = parent.imitated or (parent.source, row) in shadows
             if not doubted or pair in problem.rules.required:
                 yield Link(*pair, parent.lag * tick_seconds, parent.bits, parent.p_value)
+
+
+def _couplings(
+    problem: Problem, outcomes: Mapping[int, Outcome], links: Collection[Pair]
+) -> list[Coupling]:
+    """Pairs coupled inside a tick, and coarse gauges that are coupled inside a stride."""
+    names, rules = [problem.panel.names[row] for row in outcomes], problem.rules
+    coarse = CoarseGauges.of(problem, {row: o.choice.terms for row, o in outcomes.items()})
+    scales = 1 + len(coarse.strides)
+    rules = replace(rules, false_discovery_rate=rules.false_discovery_rate / scales)
+    in_a_tick = find_couplings(names, np.array([o.errors for o in outcomes.values()]), rules)
+    found: dict[Pair, Coupling] = {}
+    for coupling in (*in_a_tick, *coarse.couplings(links, rules)):
+        found.setdefault(coupling.streams, coupling)
+    return list(found.values())
 
 
 def _assignments(

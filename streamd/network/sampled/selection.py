@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,7 @@ class Parent:
     """A source's evidence, given the target's own past and its other parents.
 
     An `imitated` source helps to predict the target, but only as an unmeasured cause's proxy would.
+    `if_suspected` is the evidence that stands if such a cause shows in another link.
     """
 
     source: int
@@ -38,6 +39,10 @@ class Parent:
     bits: float
     p_value: float
     imitated: bool
+    if_suspected: "Parent | None" = None
+
+    def suspected(self) -> "Parent":
+        return self.if_suspected or self
 
 
 @dataclass(frozen=True)
@@ -114,17 +119,14 @@ class Selection:
         """Drop the weakest source until each one left is needed, and return those."""
         threshold, least_bits = self._examiner.problem.threshold, self._examiner.least_bits
         while True:
-            parents = [self._assess(source, suspected=False) for source in self.sources]
+            parents = [self._assess(source) for source in self.sources]
             weak = [p for p in parents if p.p_value > threshold or p.bits < least_bits]
             if not (weak := [parent for parent in weak if parent.source not in required]):
-                break
+                return parents
             weakest = max(weak, key=lambda parent: (parent.p_value, parent.lag)).source
             for term in [term for term in self._shapes if term.source == weakest]:
                 del self._shapes[term], self._features[term]
             self.model = self.without(())
-        if any(parent.imitated for parent in parents):
-            return [p if p.imitated else self._assess(p.source, suspected=True) for p in parents]
-        return parents
 
     def explains_away(self, known: int) -> bool:
         """Whether the chosen parents account for nearly all that a known source seemed to tell."""
@@ -192,7 +194,7 @@ class Selection:
         self._shapes[term], self._features[term] = shape, self._examiner.features(term, shape)
         self.model = self.model.extended(self._features[term])
 
-    def _assess(self, source: int, *, suspected: bool) -> Parent:
+    def _assess(self, source: int) -> Parent:
         examiner, others = self._examiner, self.without({source})
         terms = [term for term in self._shapes if term.source == source]
         lags = [term.lag for term in terms]
@@ -203,6 +205,10 @@ class Selection:
             # Rare symbols can be too few for all of the model's features to fit well.
             bits = max(bits, examiner.bits(others, best, trial.shape))
         p_value = examiner.p_value(trial)
-        strict = examiner.p_value(examiner.strict_trial(others, best, suspected=suspected))
-        imitated = p_value <= examiner.problem.threshold < strict
-        return Parent(source, best.lag, bits, p_value if imitated else strict, imitated)
+
+        def judged(strict: float) -> Parent:
+            imitated = p_value <= examiner.problem.threshold < strict
+            return Parent(source, best.lag, bits, p_value if imitated else strict, imitated)
+
+        parent, wary = map(judged, examiner.strict_p_values(others, best))
+        return parent if parent.imitated else replace(parent, if_suspected=wary)

@@ -8,11 +8,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from streamd.arrays import Floats, Ints
+from streamd.arrays import Floats
+from streamd.network.sampled.chi_squared import squared, surprise
+from streamd.network.sampled.imitation import Surroundings
 from streamd.network.sampled.regression import Matrix, Regression, energy, whitener
 from streamd.network.sampled.series import spread
 
@@ -26,23 +28,8 @@ _EPISODE = 8
 """Samples over which evidence may hang together, as in one burst or after one level shift."""
 _WORTH_OF_A_COINCIDENCE = 4.0
 """The most chi-squared that one episode of rare events can give."""
-_FORESIGHT = 5.0
-"""The surprise at which a source's future is held to predict the target."""
 _RESOLUTION = 1e-3
 """Errors under this share of the baseline's variance count as an exact fit."""
-
-
-def surprise(statistic: float, freedom: int) -> float:
-    """Minus the log of a chi-squared tail, by a saddle-point form that cannot underflow.
-
-    >>> round(surprise(30.0, 1), 1), round(surprise(4000.0, 3))
-    (16.7, 1996)
-    """
-    if not statistic > freedom > 0:
-        return 0.0
-    excess = statistic - freedom
-    deviance = excess - freedom * math.log(statistic / freedom)
-    return max(deviance / 2 + math.log(excess * math.sqrt(math.pi / freedom)), 0.0)
 
 
 @dataclass(frozen=True)
@@ -133,50 +120,6 @@ def _log_likelihood(outcomes: Matrix, chances: Matrix) -> float:
 
 
 @dataclass(frozen=True)
-class Surroundings:
-    """A source's values before a link's lag and after the target's tick, less what a model spans.
-
-    A common cause is `suspected` once one has shown itself in another source of the same target.
-    """
-
-    past: Matrix
-    future: Matrix
-    suspected: bool
-
-    def unimitated(self, directions: Matrix, scores: Matrix) -> float:
-        """The share of a link's statistic that a cause common to both streams cannot explain.
-
-        A true source's future says nothing more of the target (Sims's test). If it does, only what
-        the link adds to it counts. The source's past sharpens this for some causes and blunts it
-        for others, so it is tried with and without.
-        """
-        rows = np.concatenate([directions, self.past, self.future]).astype(np.float64)
-        gram, overlap = rows @ rows.T, rows @ scores.T
-        link, past, future = np.split(
-            np.arange(len(rows)), [len(directions), len(rows) - len(self.future)]
-        )
-
-        def explained(overlap: Floats, *parts: Ints) -> Floats:
-            chosen = np.concatenate(parts)
-            return whitener(gram[chosen][:, chosen], 1e3 * gram[chosen, chosen]) @ overlap[chosen]
-
-        share, plain = 1.0, _squared(overlap[link]) + 1e-12
-        for given in (past, past[:0]):
-            causal = len(explained(overlap, link, given))
-            foresight = explained(overlap, link, given, future)[causal:]
-            if self.suspected or surprise(_squared(foresight), foresight.size) > _FORESIGHT:
-                fitted = explained(gram[:, link] @ overlap[link], given, future)
-                gain = plain - float(np.vdot(fitted, explained(overlap, given, future)))
-                size = max(plain - _squared(fitted), 1e-6 * plain)
-                share = min(share, max(gain, 0.0) ** 2 / (size * plain))
-        return share
-
-
-def _squared(scores: Floats) -> float:
-    return float(np.vdot(scores, scores))
-
-
-@dataclass(frozen=True)
 class Shape:
     """A slice of features to test together. The `handicap` is taken off its surprise."""
 
@@ -190,6 +133,23 @@ class Trial:
 
     surprise: float
     shape: int
+
+
+class _Option(NamedTuple):
+    """One shape on one aspect. `weights` make `left` orthonormal; no test can beat `bound`."""
+
+    bound: Trial
+    handicap: float
+    response: Response
+    weights: Floats
+    left: Matrix
+
+    def directions(self) -> Matrix:
+        return self.weights.astype(np.float32) @ self.left
+
+    def better(self, best: Trial, statistic: float) -> Trial:
+        found = surprise(statistic, len(self.weights) * len(self.response.scores)) - self.handicap
+        return Trial(found, self.bound.shape) if found > best.surprise else best
 
 
 @dataclass(frozen=True)
@@ -235,49 +195,55 @@ class Model:
     def variance(self) -> float:
         return float(np.mean(np.square(self.regression.residual)))
 
-    def trial(
-        self,
-        features: Matrix,
-        shapes: Sequence[Shape],
-        enough: float = 0.0,
-        surroundings: Surroundings | None = None,
-    ) -> Trial:
+    def trial(self, features: Matrix, shapes: Sequence[Shape], enough: float = 0.0) -> Trial:
         """Test each shape on each aspect. A surprise under `enough` is only an upper bound."""
+        options = self._options(features, shapes)
+        if options[0].bound.surprise < enough:
+            return options[0].bound
+        best = Trial(0.0, 0)
+        for option in options:
+            if option.bound.surprise <= best.surprise:
+                break
+            statistic = option.response.confirmed(option.directions(), self.regression.freedom)
+            best = option.better(best, statistic)
+        return best
+
+    def strict_trials(
+        self, features: Matrix, shapes: Sequence[Shape], surroundings: Surroundings
+    ) -> tuple[Trial, Trial]:
+        """Trials less what a common cause could imitate: if one shows, and in any case."""
+        shown = suspected = Trial(0.0, 0)
+        for option in self._options(features, shapes):
+            if option.bound.surprise <= suspected.surprise:
+                break
+            directions = option.directions()
+            statistic = option.response.confirmed(directions, self.regression.freedom)
+            if_shown, if_suspected = surroundings.unimitated(directions, option.response.scores)
+            shown = option.better(shown, statistic * if_shown)
+            suspected = option.better(suspected, statistic * if_suspected)
+        return shown, suspected
+
+    def _options(self, features: Matrix, shapes: Sequence[Shape]) -> list[_Option]:
+        """Each shape on each aspect, the most promising first."""
         left = self.regression.leftover(features)
         exact = left.astype(np.float64)
         gram, energies = exact @ exact.T, energy(features * self.regression.weights)
         overlaps = [left @ response.scores.T for response in self.responses]
-        options: list[tuple[float, int, Floats, Response]] = []
+        options = []
         for number, shape in enumerate(shapes):
             part = shape.features
             weights = whitener(gram[part, part], energies[part])
             for response, overlap in zip(self.responses, overlaps, strict=True):
                 scores = weights @ overlap[part]
-                bound = surprise(_squared(scores), scores.size) - shape.handicap
-                options.append((bound, number, weights, response))
-        options.sort(key=lambda option: -option[0])
-        if options[0][0] < enough:
-            return Trial(*options[0][:2])
-        best = Trial(0.0, 0)
-        for bound, number, weights, response in options:
-            if bound <= best.surprise:
-                break
-            directions = weights.astype(np.float32) @ left[shapes[number].features]
-            statistic = response.confirmed(directions, self.regression.freedom)
-            if surroundings:
-                statistic *= surroundings.unimitated(directions, response.scores)
-            found = (
-                surprise(statistic, len(weights) * len(response.scores)) - shapes[number].handicap
-            )
-            if found > best.surprise:
-                best = Trial(found, number)
-        return best
+                bound = Trial(surprise(squared(scores), scores.size) - shape.handicap, number)
+                options.append(_Option(bound, shape.handicap, response, weights, left[part]))
+        return sorted(options, key=lambda option: -option.bound.surprise)
 
     def coefficients(self, features: Matrix) -> Matrix:
         """The few mixtures of `features` that best predict the aspect that they tell most of."""
         left = self.regression.leftover(features).astype(np.float64)
         weights = whitener(left @ left.T, energy(features * self.regression.weights))
-        fit = max((r.scores @ left.T @ weights.T for r in self.responses), key=_squared)
+        fit = max((r.scores @ left.T @ weights.T for r in self.responses), key=squared)
         mixtures = np.linalg.svd(fit, full_matrices=False).Vh[:_MOST_MIXTURES]
         return np.asarray(mixtures @ weights * np.sqrt(left.shape[1]), np.float32)
 
