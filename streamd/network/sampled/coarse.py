@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 
 from streamd.arrays import Floats
-from streamd.network.findings import Coupling, Pair, Rules
+from streamd.network.findings import Coupling, Rules
 from streamd.network.sampled.baseline import FEWEST_SAMPLES, trailing
 from streamd.network.sampled.couplings import find_couplings
 from streamd.network.sampled.cycles import Cycles
@@ -33,7 +33,7 @@ _SHARES = np.arange(1, 1000) / 1000
 
 @dataclass(frozen=True)
 class CoarseGauges:
-    """`terms` holds the parents of every number, since any of them may explain a coupling."""
+    """`terms` holds the parents of every slow number, since any may explain a coupling."""
 
     problem: Problem
     names: frozenset[str]
@@ -42,18 +42,18 @@ class CoarseGauges:
     @classmethod
     def of(cls, problem: Problem, terms: Mapping[int, Iterable[Term]]) -> Self:
         series = {row: problem.profiles[row].series for row in terms}
-        numbers = [row for row in terms if not series[row].classes]
+        slow = [row for row in terms if not series[row].classes and series[row].memory > _SLOW]
         return cls(
             problem,
-            frozenset(problem.panel.names[row] for row in numbers if _is_coarse(series[row])),
-            {row: [term for term in terms[row] if term.source != row] for row in numbers},
+            frozenset(problem.panel.names[row] for row in slow if _is_coarse(series[row])),
+            {row: [term for term in terms[row] if term.source != row] for row in slow},
         )
 
     @property
     def strides(self) -> tuple[int, ...]:
         return _STRIDES if len(self.names) > 1 else ()
 
-    def couplings(self, links: Iterable[Pair], rules: Rules) -> Iterator[Coupling]:
+    def couplings(self, links: Iterable[tuple[str, str]], rules: Rules) -> Iterator[Coupling]:
         """Lags blur within a stride, so pairs that one or two `links` join are left out."""
         names = [self.problem.panel.names[row] for row in self.terms]
         nearby = {name: {name} for name in self.problem.panel.names}
@@ -67,7 +67,7 @@ class CoarseGauges:
                     yield Coupling(found.streams, found.bits / stride)
 
     def _errors(self, stride: int) -> Matrix:
-        """For each number, the part of its moves that the clock, its past and its parents leave."""
+        """For each row, the part of its moves that the clock, its past and its parents leave."""
         problem, terms = self.problem, self.terms
         # A job too faint to find in a stream's ticks can still rule its strides.
         jobs = Counter(period for row in terms for period in problem.profiles[row].cycles.periods)
@@ -84,7 +84,7 @@ class CoarseGauges:
 
 
 def _is_coarse(series: Series) -> bool:
-    return series.memory > _SLOW and bool(np.mean(np.diff(series.values[series.seen]) == 0) > 0.5)
+    return bool(np.mean(np.diff(series.values[series.seen]) == 0) > 0.5)
 
 
 def _moves(problem: Problem, row: int, shared: Cycles, stride: int) -> Matrix:

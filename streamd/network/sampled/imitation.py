@@ -66,4 +66,6 @@ class Surroundings:
             foresight = explained(overlap, link, given, future)[causal:]
             if surprise(squared(foresight), foresight.size) > _FORESIGHT:
                 shown = min(shown, share)
-        return shown, suspected
+        # Noise keeps the source's other samples from showing all of a cause, so a link that they
+        # mostly explain is doubted further.
+        return shown, suspected * min(2 * suspected, 1.0)

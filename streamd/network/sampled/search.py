@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from streamd.network.findings import Coupling, Findings, Link, Pair, Reason, Rules, Verdict
+from streamd.network.findings import Coupling, Findings, Link, Reason, Rules, Verdict
 from streamd.network.sampled.baseline import Profile
 from streamd.network.sampled.coarse import CoarseGauges
 from streamd.network.sampled.couplings import find_couplings
@@ -122,7 +122,7 @@ def _links(
 
 
 def _couplings(
-    problem: Problem, outcomes: Mapping[int, Outcome], links: Collection[Pair]
+    problem: Problem, outcomes: Mapping[int, Outcome], links: Collection[tuple[str, str]]
 ) -> list[Coupling]:
     """Pairs coupled inside a tick, and coarse gauges that are coupled inside a stride."""
     names, rules = [problem.panel.names[row] for row in outcomes], problem.rules
@@ -130,7 +130,7 @@ def _couplings(
     scales = 1 + len(coarse.strides)
     rules = replace(rules, false_discovery_rate=rules.false_discovery_rate / scales)
     in_a_tick = find_couplings(names, np.array([o.errors for o in outcomes.values()]), rules)
-    found: dict[Pair, Coupling] = {}
+    found: dict[tuple[str, str], Coupling] = {}
     for coupling in (*in_a_tick, *coarse.couplings(links, rules)):
         found.setdefault(coupling.streams, coupling)
     return list(found.values())
