@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from streamd.config.settings import Settings
+from streamd.daemon.allocator import share_free_memory
 from streamd.daemon.service import Daemon
 from streamd.ingest.kafka import open_source
 from streamd.ingest.kafka.membership import open_membership
@@ -16,6 +17,7 @@ from streamd.state.folder import StateFolder
 
 def on_kafka(settings: Settings) -> Daemon:
     """A daemon with its saved state loaded. Raises `UserError` if it cannot start."""
+    share_free_memory()
     links = []
     if settings.topology:
         # The reader of tables takes memory that a daemon without a topology can do without.
