@@ -38,7 +38,7 @@ class LiveNetwork:
         self.unsaved = False
         self._lock, self._monitor_lock = lock, threading.Lock()
         self._version = self._pending_events = 0
-        self._progress = self._monitored_until = -math.inf
+        self._progress = self._monitored_until = self._history_until = -math.inf
         self.result = Snapshot(pipeline.infer(self.timeline.window), tally=Tally())
         self._monitor_state: dict[str, Any] = pipeline.monitor.state()
 
@@ -111,8 +111,14 @@ class LiveNetwork:
             self.schedule.end(time.monotonic())
 
     def monitor(self) -> None:
-        """Run the predictors over the ticks that have closed, unless a refresh is warming them."""
+        """Run the predictors over the ticks that have closed, unless a refresh is warming them.
+
+        During catch-up nobody would see the result, so those ticks wait until it is over.
+        """
         window = self.timeline.window
+        if self.idleness.behind(time.monotonic()):
+            self._history_until = window.end_time
+            return
         fresh = window.end_time > self._monitored_until and self.result.refreshes
         if fresh and self._monitor_lock.acquire(blocking=False):
             try:
@@ -145,8 +151,9 @@ class LiveNetwork:
             return closed, closed, tally
 
     def _advance_monitor(self, window: Window) -> None:
+        old = self._monitored_until < self._history_until or self.idleness.behind(time.monotonic())
         self._monitored_until = window.end_time
-        self.pipeline.monitor.advance(window, live=not self.idleness.behind(time.monotonic()))
+        self.pipeline.monitor.advance(window, live=not old)
 
     def _publish(self, result: Snapshot) -> None:
         monitor = self.pipeline.monitor

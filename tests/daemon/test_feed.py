@@ -7,19 +7,13 @@ import pytest
 from kafka import KafkaProducer, TopicPartition
 
 from tests.servers import free_port
-from tests.servers.daemon import Streamd, send
+from tests.servers.daemon import Streamd, committed, send
 
 START = 1_767_225_600
 
 
 def samples(ticks, partition=0, stream="load"):
     return [({"time": START + 10 * t, "stream": stream, "value": t % 7}, partition) for t in ticks]
-
-
-def committed(broker, topic):
-    with broker.admin() as admin:
-        offsets = admin.list_group_offsets(topic)[topic]
-    return {place.partition: at.offset for place, at in offsets.items()}
 
 
 def test_bad_records_are_counted_and_time_passes_a_partition_never_written(broker, tmp_path):

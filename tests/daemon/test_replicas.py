@@ -8,7 +8,7 @@ import pytest
 
 from streamd import simulate
 from streamd.ingest.formats.native import encode_native
-from tests.servers.daemon import Streamd, edges_of, send
+from tests.servers.daemon import Streamd, committed, edges_of, send
 from tests.servers.s3 import s3_bucket
 
 SITES = [f"site-{number:02}" for number in range(12)]
@@ -30,16 +30,28 @@ def served(replica):
     return {sample.labels.get("network", "") for sample in replica.samples("streamd_events_total")}
 
 
-def share_out(replicas, names):
-    """Wait until each network is served once, and by all of the replicas. Returns who has which."""
+def share_out(replicas):
+    """Wait until each site is served once, and each replica serves some."""
 
     def settled():
         shares = [served(replica) for replica in replicas]
-        once = sorted(name for share in shares for name in share) == names
-        fair = len(names) < len(replicas) or all(shares)
-        return once and fair and {n: r for r, s in zip(replicas, shares, strict=True) for n in s}
+        return all(shares) and sorted(name for share in shares for name in share) == SITES
 
-    return replicas[0].wait(settled, "an even share")
+    replicas[0].wait(settled, "an even share")
+
+
+def find(replicas, accepted, name=""):
+    """The replica that has this network, wherever rebalances take it, and the network."""
+
+    def look():
+        return next(((r, found) for r in replicas if (found := r.network_of(accepted, name))), None)
+
+    return replicas[0].wait(look, f"the network {name!r}")
+
+
+def members(broker, group):
+    with broker.admin() as admin:
+        return len(admin.describe_groups([group])[group]["members"])
 
 
 def starter(stack, broker, topic, folder, client="auto", environment=None, **settings):
@@ -58,16 +70,16 @@ def test_replicas_that_die_stall_and_join_end_as_one_process_does(broker, tmp_pa
         start = starter(stack, broker, topic, tmp_path, client, scale=scale)
         killed, paused, steady = start("killed"), start("paused"), start("steady")
         feed(broker, topic, SITES, 0)
-        share_out([killed, paused, steady], SITES)
+        share_out([killed, paused, steady])
         feed(broker, topic, SITES, 1)
         killed.kill()
-        share_out([paused, steady], SITES)
+        share_out([paused, steady])
         with paused.paused():
             feed(broker, topic, SITES, 2)
-            share_out([steady], SITES)
+            share_out([steady])
         assert not served(paused) & served(steady)
-        owners = share_out([paused, steady, start("added")], SITES)
-        found = {site: owner.network(TICKS * STREAMS, site) for site, owner in owners.items()}
+        share_out(replicas := [paused, steady, start("added")])
+        found = {site: find(replicas, TICKS * STREAMS, site)[1] for site in SITES}
     kafka = {"client": client, "group": f"{topic}-alone"}
     with Streamd(tmp_path, broker.address, topic, scale={"by_key": True}, kafka=kafka) as alone:
         assert found == {site: alone.network(TICKS * STREAMS, site) for site in SITES}
@@ -82,13 +94,11 @@ def test_a_standby_takes_a_network_over_through_s3(broker, tmp_path):
         start = starter(stack, broker, topic, tmp_path, environment=environment, **settings)
         pair = [start("first"), start("second")]
         feed(broker, topic, SITES[:1], 0)
-        with broker.admin() as admin:
-            members = lambda: admin.describe_groups([topic])[topic]["members"]  # noqa: E731
-            pair[0].wait(lambda: len(members()) == 2, "both joining")
-        leader = share_out(pair, [""])[""]
-        leader.network(TICKS * STREAMS // 3)
-        assert leader.terminate() == 0
+        pair[0].wait(lambda: members(broker, topic) == 2, "both joining")
+        leader, _ = find(pair, TICKS * STREAMS // 3)
         [standby] = [replica for replica in pair if replica is not leader]
+        leader.wait(lambda: committed(broker, topic).get(0) == TICKS * STREAMS // 3, "a checkpoint")
+        leader.kill()
         for part in (1, 2):
             feed(broker, topic, SITES[:1], part)
         assert edges_of(standby.network(TICKS * STREAMS))

@@ -1,11 +1,14 @@
 import shutil
 import threading
 import time
+from types import SimpleNamespace
 
 import httpx
 import pytest
 
 from streamd import simulate
+from streamd.config.settings import Settings
+from streamd.daemon import live
 from streamd.daemon.pace import GRACE_SECONDS, RECOVERY_SECONDS, Idleness, Schedule
 from streamd.daemon.saver import Saver
 from streamd.errors import UserError
@@ -144,3 +147,27 @@ def test_when_a_refresh_is_due(lag, heard, clock, now, due):
     idleness.judge({"a": lag}, clock, now)
     assert schedule.due(1, clock, idleness, now) is due
     assert not schedule.due(0, clock, idleness, now)
+
+
+@pytest.mark.parametrize(("lag", "alerted"), [(0, True), (10**6, False)], ids=["live", "catch-up"])
+def test_a_change_in_old_history_pages_nobody(monkeypatch, lag, alerted):
+    clock, service = [0.0], simulate.Service(0, changes=[2000])
+    monkeypatch.setattr(live, "time", SimpleNamespace(monotonic=lambda: clock[0], time=time.time))
+    network = live.LiveNetwork("", Pipeline(Settings()), threading.RLock())
+
+    def read(ticks, lag):
+        clock[0] += 10 * ticks
+        network.add(Delivery("t:0", service.draw(ticks).events), clock[0])
+        network.advance({"t:0": lag}, clock[0])
+        network.monitor()
+
+    for _ in range(3):
+        read(650, lag=0)
+        network.refresh()
+    for _ in range(4):
+        read(100, lag)
+    read(1, lag=0)
+    vanished = [
+        (a.source, a.target) for a in network.snapshot().report.alerts if a.kind == "edge_vanished"
+    ]
+    assert vanished == [simulate.VANISHES] * alerted

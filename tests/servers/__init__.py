@@ -1,11 +1,15 @@
 """Real servers for tests, on loopback."""
 
+import contextlib
 import os
+import random
 import shutil
 import socket
 import time
 
 import pytest
+
+_ports = iter(random.SystemRandom().sample(range(20_000, 32_000), 5000))
 
 
 def require(*programs):
@@ -17,9 +21,12 @@ def require(*programs):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """One below the range of client ports, so that no client takes it while its server is down."""
+    for port in _ports:
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise AssertionError("no port is free")
 
 
 def wait_for(condition, seconds=60, what="the condition"):

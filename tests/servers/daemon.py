@@ -44,6 +44,12 @@ def spread(events, partitions):
     return list(zip(encode_native(events), (events.stream % partitions).tolist(), strict=True))
 
 
+def committed(broker, topic):
+    with broker.admin() as admin:
+        offsets = admin.list_group_offsets(topic)[topic]
+    return {place.partition: at.offset for place, at in offsets.items()}
+
+
 def edges_of(document):
     return {(edge["source"], edge["target"]): edge for edge in document["edges"]}
 
@@ -129,14 +135,12 @@ class Streamd(contextlib.AbstractContextManager):
     def accepted(self):
         return json.loads(self.get("/api/v1/status")[1])["accepted"]
 
+    def network_of(self, accepted, name=""):
+        """The network, if it is served here and was inferred from exactly this many events."""
+        status, text = self.get("/api/v1/network" + (f"?network={name}" if name else ""))
+        document = json.loads(text)
+        return status == 200 and document["graph"]["events"]["accepted"] == accepted and document
+
     def network(self, accepted, name="", seconds=120):
-        """The network, once it has been inferred from exactly this many events."""
-
-        def settled():
-            status, text = self.get("/api/v1/network" + (f"?network={name}" if name else ""))
-            document = json.loads(text)
-            return (
-                status == 200 and document["graph"]["events"]["accepted"] == accepted and document
-            )
-
-        return self.wait(settled, f"a network of {accepted} events", seconds)
+        what = f"a network of {accepted} events"
+        return self.wait(lambda: self.network_of(accepted, name), what, seconds)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from kafka import KafkaAdminClient
+from kafka.errors import KafkaError
 
 from tests.servers import free_port, require, wait_for
 
@@ -111,13 +112,14 @@ class Broker:
 
     def start(self):
         self._process = self._java("kafka.Kafka", self._file)
-        wait_for(self._listening, 240, "Kafka's start")
-        self.topics()
+        wait_for(self._answers, 240, "Kafka's start")
 
-    def _listening(self):
+    def _answers(self):
         assert self._process.poll() is None, f"Kafka exited:\n{self.log()}"
         socket.create_connection(self.address.split(":"), timeout=1).close()
-        return True
+        # A connection made while the broker is still starting may never get an answer.
+        with contextlib.suppress(KafkaError), self.admin(bootstrap_timeout_ms=3000) as admin:
+            return admin.list_topics() is not None
 
     def stop(self, kill=False):
         if self._process:
@@ -142,8 +144,8 @@ class Broker:
         finally:
             self._process.send_signal(signal.SIGCONT)
 
-    def admin(self):
-        return contextlib.closing(KafkaAdminClient(bootstrap_servers=self.address))
+    def admin(self, **options):
+        return contextlib.closing(KafkaAdminClient(bootstrap_servers=self.address, **options))
 
     def topics(self):
         with self.admin() as admin:
