@@ -48,7 +48,7 @@ def daemon_cost(broker, folder, client, warm_up, events):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", help="Python with bytewax and quixstreams")
-    parser.add_argument("--ticks", type=int, default=30_000)
+    parser.add_argument("--ticks", type=int, default=50_000)
     options = parser.parse_args()
     feed = simulate.sampled(11, streams=STREAMS, ticks=options.ticks + 300).events
     warm_up, events = feed.take(slice(300 * STREAMS)), feed.take(slice(300 * STREAMS, None))
