@@ -3,11 +3,14 @@
 import threading
 import time
 from contextlib import ExitStack, closing
+from unittest.mock import Mock
 
 import pytest
 from kafka import TopicPartition
 
 from streamd.ingest.kafka import open_membership
+from streamd.ingest.kafka.client import Displaced
+from streamd.ingest.kafka.fetcher import Fetcher
 from streamd.ingest.source import Position
 from tests.kafka.feeds import CLIENTS, feed_of, numbered, settings_for, write
 from tests.servers import wait_for
@@ -137,4 +140,15 @@ def test_an_offset_past_the_end_of_a_topic_without_identity_starts_over(broker, 
     write(broker, topic, numbered([1, 2]))
     with feed_of(settings_for(broker, client, topic), {f"{topic}:0": Position(7)}) as feed:
         assert feed.read(2) == [1, 2]
+    assert feed.incidents == {"topic_reset": 1}
+
+
+def test_a_fetch_that_fails_at_once_does_not_starve_the_survey(broker, client, monkeypatch):
+    topic = broker.create_topic()
+    write(broker, topic, numbered([1]))
+    with feed_of(settings_for(broker, client, topic)) as feed:
+        feed.catch_up()
+        monkeypatch.setattr(Fetcher, "fetch", Mock(side_effect=Displaced("out of range")))
+        make_again(broker, topic, [2])
+        wait_for(lambda: feed.poll().incidents, 10, "the report of the reset")
     assert feed.incidents == {"topic_reset": 1}

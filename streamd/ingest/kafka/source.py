@@ -53,7 +53,7 @@ class KafkaSource:
         self._survey = Survey({}, {})
         self._surveying: Future[tuple[Survey, bool]] | None = None
         self._surveyed_at = self._retry_at = -float("inf")
-        self._connected = False
+        self._connected = self._fetch_failed = False
         self._outage = Trouble("Kafka is reachable again")
         self._refusal = Trouble("Records can be fetched again")
         self._registry = Trouble("The schema registry answers again")
@@ -103,13 +103,14 @@ class KafkaSource:
     def _fetch(self, deadline: float) -> None:
         if time.monotonic() < self._retry_at:
             time.sleep(max(0.0, min(deadline, self._retry_at) - time.monotonic()))
-        elif self._connected and not self._held:
+        elif self._connected and not self._held and not self._fetch_failed:
             try:
                 self._held = self._fetcher.fetch(self._cursors.positions, self._paused, deadline)
             except Displaced:
-                self._surveyed_at -= _IDLE_SURVEY_SECONDS
+                self._fetch_failed = True
                 self._retry_at = time.monotonic() + _RETRY_SECONDS / 10
             except UserError as error:
+                self._fetch_failed = True
                 self._fail(self._refusal, error)
             else:
                 if self._held or time.monotonic() > self._retry_at + TIMEOUT_SECONDS:
@@ -118,7 +119,9 @@ class KafkaSource:
     def _start_survey_if_due(self) -> None:
         now = time.monotonic()
         stale = now - self._surveyed_at >= _IDLE_SURVEY_SECONDS
-        if now >= self._retry_at and (self._held or self._to_commit or stale):
+        # Only a survey can mend a failed fetch, so no other fetch may come before it.
+        if now >= self._retry_at and (self._held or self._to_commit or stale or self._fetch_failed):
+            self._fetch_failed = False
             offsets, self._to_commit = self._to_commit, {}
             self._surveying = in_background(lambda: self._look(offsets))
 
